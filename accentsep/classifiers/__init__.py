@@ -1,0 +1,1 @@
+"""The perceptron and the Gaussian classifier, as scikit-learn estimators."""

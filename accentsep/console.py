@@ -1,0 +1,22 @@
+"""Notes and progress. Both go to standard error, so standard output holds only results."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from tqdm import tqdm
+
+
+def note(text: str) -> None:
+    tqdm.write(text, file=sys.stderr)
+
+
+def progress(items: Iterable[Any] | None, title: str, **options: Any) -> tqdm:
+    """A bar that shows only if the work lasts, and redraws rarely when it goes to a log."""
+    interval = 0.1 if sys.stderr.isatty() else 5.0
+    return tqdm(items, title, file=sys.stderr, delay=0.5, mininterval=interval, **options)
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """`count(2, "class", "classes")` is "2 classes"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,55 @@
+"""A labelled table, ready for the algorithms."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    """Short, and without a folder: "demo", "uci-accent", "sonar.csv"."""
+    X: np.ndarray
+    """(rows, features), finite float64."""
+    y: np.ndarray
+    """(rows,) positions in `classes`."""
+    classes: tuple[str, ...]
+    features: tuple[str, ...]
+    label: str
+    lines: np.ndarray
+    """(rows,) where each row stands in its file, from 1."""
+    groups: np.ndarray | None = None
+    """(rows,) integers, equal within a speaker or other group."""
+    group_noun: str = "groups"
+    """What sentences call the groups: "speakers", "inferred speakers", "groups"."""
+    positive: str | None = None
+    """The class that was set against the rest, if any."""
+    set_aside: dict[str, str] = field(default_factory=dict)
+    """Column -> why it is not a feature."""
+    notice: str = ""
+    """What every output must say about this table, such as that it is synthesised."""
+    audio: dict[str, Any] | None = None
+    """The settings that made the features from recordings, if `features` wrote the table."""
+
+    @property
+    def labels(self) -> np.ndarray:
+        """(rows,) class names, for estimators whose errors should name a class."""
+        return np.asarray(self.classes)[self.y]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """SHA-256 of the content, whatever the file's name or format."""
+        digest = hashlib.sha256(json.dumps([self.classes, self.features]).encode())
+        digest.update(self.X.astype("<f8").tobytes())
+        for codes in (self.y, self.groups):
+            if codes is not None:
+                digest.update(codes.astype("<i8").tobytes())
+        return digest.hexdigest()
+
+    def take(self, rows: np.ndarray) -> Self:
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], lines=self.lines[rows], groups=groups)

@@ -1,0 +1,1 @@
+"""One job a module: `run(settings)` returns a Result."""
