@@ -1,0 +1,6 @@
+"""Tables and recordings in, a `Dataset` out."""
+
+from accentsep.data.dataset import Dataset
+from accentsep.data.loading import Rows, load, load_rows
+
+__all__ = ["Dataset", "Rows", "load", "load_rows"]
