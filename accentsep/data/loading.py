@@ -25,6 +25,8 @@ class Rows(NamedTuple):
 
 def _read(data: Any) -> tuple[Path, pd.DataFrame, int]:
     path = Path(data)
+    if data == "demo":
+        path = Path(__file__).with_name("demo.csv")
     if data == "uci-accent":
         path = Path(os.environ.get("ACCENTSEP_DATA_DIR", ".")) / ACCENT
     if not path.is_file():
@@ -46,6 +48,7 @@ def load(options: DataOptions) -> Dataset:
     texts = [name for name in frame.select_dtypes(exclude="number") if not frame[name].is_unique]
     label = column(options.label) if options.label else [*texts, frame.columns[-1]][0]
     group = column(options.group) if options.group else None
+    group = group or ("speaker" if "speaker" in frame else None)
     numbers = frame.drop(columns=[label, *map(column, options.drop), *([group] if group else [])])
     numbers = numbers.select_dtypes("number")
     labels = frame[label].to_numpy()

@@ -1,0 +1,24 @@
+"""The largest inputs that are read."""
+
+from accentsep.errors import InputError
+
+FILE_BYTES = 1_000_000_000
+ROWS = 2_000_000
+COLUMNS = 10_000
+CLASSES = 1_000
+MAGNITUDE = 1e100
+"""Squares of larger numbers, summed over rows and columns, come too close to overflowing."""
+RECORDING_MINUTES = 30
+
+
+def check_bytes(name: str, size: int) -> None:
+    if size > FILE_BYTES:
+        raise InputError(
+            f"{name} is larger than the limit of {FILE_BYTES / 1e9:g} GB; use a sample of its rows."
+        )
+
+
+def check_shape(name: str, rows: int, columns: int) -> None:
+    for size, limit, noun in ((rows, ROWS, "rows"), (columns, COLUMNS, "columns")):
+        if size > limit:
+            raise InputError(f"{name} has {size:,} {noun} and the limit is {limit:,}; use fewer.")
