@@ -1,11 +1,15 @@
 """What a benchmark reports, and how it times."""
 
 import os
+import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 
 @dataclass
@@ -44,3 +48,15 @@ def table(name: str) -> Path:
     if not path.exists():
         raise SystemExit(f"{name} is not in ACCENTSEP_DATA_DIR; see docs/development.md")
     return path
+
+
+def watch(process: subprocess.Popen, every: float = 0.1) -> int:
+    """Wait for a process; the most memory that it and its children held at once, in bytes."""
+    root, peak = psutil.Process(process.pid), 0
+    while True:
+        with suppress(psutil.Error):
+            family = [root, *root.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(every)
+            return peak

@@ -1,0 +1,224 @@
+"""Write results as MLflow runs, always by explicit run id."""
+
+import getpass
+import hashlib
+import platform
+import re
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.uri import is_local_uri
+
+import accentsep
+from accentsep.errors import InputError, StoreError
+from accentsep.result import Result, plain
+from accentsep.tracking.store import Store
+
+FORMAT_VERSION = 1
+FORMAT_TAG = "accentsep.format_version"
+PARENT_TAG = "mlflow.parentRunId"
+NOTE_TAG = "mlflow.note.content"
+_LIBRARIES = ("mlflow", "numba", "numpy", "optuna", "scikit-learn", "scipy")
+
+
+def now() -> int:
+    return int(time.time() * 1000)
+
+
+def safe_key(key: str) -> str:
+    """A key that MLflow accepts. Keys that differ stay different."""
+    cleaned = re.sub(r"[^\w ./-]", "_", key)
+    cleaned = "/".join(part if part.strip(". ") else "_" for part in cleaned.split("/"))[:200]
+    cleaned = re.sub(r"^\.\.", "__", cleaned)
+    return key if cleaned == key else f"{cleaned}-{hashlib.sha256(key.encode()).hexdigest()[:6]}"
+
+
+def markdown(sentences: list[str]) -> str:
+    """Sentences as a run's description, with nothing in them read as markup."""
+    text = "\n\n".join(
+        re.sub(r"[\\`*_\[\]<>&#|~$]", lambda c: f"&#{ord(c[0])};", s) for s in sentences
+    )
+    return text[:7000]
+
+
+@cache
+def _origin() -> dict[str, str]:
+    found = [f"{name} {version(name)}" for name in _LIBRARIES]
+    versions = [f"accentsep {accentsep.__version__}", f"python {platform.python_version()}", *found]
+    tags = {FORMAT_TAG: str(FORMAT_VERSION), "accentsep.versions": ", ".join(versions)}
+    with suppress(KeyError, OSError):
+        tags["mlflow.user"] = getpass.getuser()
+    return tags
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back one Ctrl-C or SIGTERM until the block ends. A second one is not held."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    def hold(number: int, frame: Any) -> None:
+        held.append(number)
+        restore()
+
+    previous = {number: signal.signal(number, hold) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        restore()
+        if held:
+            signal.raise_signal(held[0])
+
+
+def start(
+    store: Store,
+    name: str,
+    tags: Mapping[str, str],
+    parent: Run | None = None,
+    started: int | None = None,
+) -> Run:
+    """A new run. The first without a parent takes over the run that `mlflow run` opened."""
+    tags = {**_origin(), **tags, "mlflow.runName": name[:250]}
+    with store.reporting():
+        if parent:
+            tags[PARENT_TAG] = parent.info.run_id
+            return store.client.create_run(parent.info.experiment_id, started, tags)
+        if not store.launcher:
+            return store.client.create_run(store.experiment_id(), started, tags)
+        run_id, store.launcher = store.launcher.info.run_id, None
+        store.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
+        return store.client.get_run(run_id)
+
+
+def log(
+    store: Store,
+    run: Run,
+    params: Mapping[str, Any] | None = None,
+    metrics: Mapping[str, float] | None = None,
+    curves: Mapping[str, Mapping[int, float]] | None = None,
+    tags: Mapping[str, str] | None = None,
+) -> None:
+    """One batch. A parameter that the run has, as `mlflow run` typed it, is left as it is."""
+    series = {**{key: {0: value} for key, value in (metrics or {}).items()}, **(curves or {})}
+    stamp = now()
+    points = [
+        Metric(safe_key(key), float(value), stamp, int(step))
+        for key, values in series.items()
+        for step, value in values.items()
+        if value is not None and np.isfinite(value)
+    ]
+    new_params = [
+        Param(safe_key(key), _as_text(value))
+        for key, value in (params or {}).items()
+        if value is not None and value != () and key not in run.data.params
+    ]
+    new_tags = [RunTag(*tag) for tag in (tags or {}).items()]
+    with store.reporting():
+        store.client.log_batch(run.info.run_id, points, new_params, new_tags, synchronous=True)
+
+
+def _as_text(value: Any) -> str:
+    value = plain(value)
+    return (" ".join(map(str, value)) if isinstance(value, list) else str(value))[:6000]
+
+
+def log_files(store: Store, run: Run, files: Mapping[str, bytes]) -> None:
+    def write(folder: Path) -> None:
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+
+    with store.reporting():
+        if is_local_uri(run.info.artifact_uri, is_tracking_or_registry_uri=False):
+            write(Path(local_file_uri_to_path(run.info.artifact_uri)))
+        elif files:
+            with tempfile.TemporaryDirectory() as scratch:
+                write(Path(scratch))
+                store.client.log_artifacts(run.info.run_id, scratch)
+
+
+def read_file(store: Store, run_id: str, name: str) -> bytes | None:
+    """A file among the run's artifacts, or None if it has none of that name."""
+    with store.reporting(), tempfile.TemporaryDirectory() as scratch:
+        if name not in {file.path for file in store.client.list_artifacts(run_id)}:
+            return None
+        return Path(store.client.download_artifacts(run_id, name, scratch)).read_bytes()
+
+
+def end(store: Store, run: Run, status: str = "FINISHED", ended: int | None = None) -> None:
+    with store.reporting():
+        store.client.set_terminated(run.info.run_id, status, ended)
+
+
+def discard(store: Store, run: Run) -> None:
+    """Close a run that was cut short while it was written, and move it to MLflow's bin."""
+    end(store, run, "KILLED")
+    with store.reporting():
+        store.client.delete_run(run.info.run_id)
+
+
+@contextmanager
+def running(store: Store, run: Run) -> Iterator[None]:
+    """Show a long job's run as running, and close it however the block ends."""
+    with store.reporting():
+        store.client.update_run(run.info.run_id, "RUNNING")
+    try:
+        yield
+    except BaseException as stop:
+        with suppress(StoreError):
+            end(store, run, "KILLED" if isinstance(stop, KeyboardInterrupt) else "FAILED")
+        raise
+    end(store, run)
+
+
+def fill(store: Store, run: Run, result: Result, tags: Mapping[str, str] | None = None) -> None:
+    """Log all that a result holds into an open run, its children as nested runs."""
+    log_files(store, run, result.artifacts())
+    for child in result.children:
+        record(store, child, tags or {}, parent=run)
+    note = {NOTE_TAG: markdown(result.findings)} if result.findings else {}
+    log(store, run, result.params, result.metrics, result.curves, note)
+
+
+def record(
+    store: Store,
+    result: Result,
+    tags: Mapping[str, str],
+    parent: Run | None = None,
+    started: int | None = None,
+) -> Run:
+    """A finished run for a finished result. A failure on the way leaves no half-made run."""
+    with uninterrupted():
+        launched = parent is None and store.launcher is not None
+        run = start(store, result.title, tags, parent, started)
+        try:
+            fill(store, run, result, tags)
+        except StoreError:
+            if not launched:
+                with suppress(StoreError):
+                    discard(store, run)
+            raise
+        end(store, run)
+    return run
+
+
+def require_known_format(run: Run) -> None:
+    if int(run.data.tags.get(FORMAT_TAG, FORMAT_VERSION)) > FORMAT_VERSION:
+        raise InputError(f"run {run.info.run_id} is from a later accentsep; upgrade to use it")

@@ -1,0 +1,106 @@
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+for name in [name for name in os.environ if name.startswith("MLFLOW_")]:
+    del os.environ[name]
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+if "ACCENTSEP_DATA_DIR" in os.environ:
+    os.environ["ACCENTSEP_DATA_DIR"] = str(Path(os.environ["ACCENTSEP_DATA_DIR"]).resolve())
+
+import pytest  # noqa: E402
+from hypothesis import HealthCheck, settings  # noqa: E402
+
+import accentsep.tracking  # noqa: E402, F401  (turns MLflow's telemetry off)
+from accentsep.cli import main  # noqa: E402
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("ACCENTSEP_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"ACCENTSEP_NO_SKIPS is set: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The path of a public table, read in place."""
+    home = os.environ.get("ACCENTSEP_DATA_DIR")
+
+    def path(name):
+        if not home or not Path(home, name).exists():
+            pytest.skip(f"{name} is not in ACCENTSEP_DATA_DIR")
+        return Path(home, name)
+
+    return path
+
+
+@pytest.fixture(scope="session")
+def accent(shared):
+    from accentsep.data import load
+    from accentsep.settings.data import DataOptions
+
+    return load(DataOptions(data=shared("accent-mfcc-data-1.csv")))
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    from accentsep.tracking.database import prepare
+
+    place = tmp_path_factory.mktemp("empty")
+    (place / "mlruns").mkdir()
+    prepare(place / "mlflow.db", place / "mlruns")
+    return place / "mlflow.db"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, empty_database):
+    """The working folder, with an empty tracking store."""
+    place = tmp_path / "work"
+    place.mkdir()
+    shutil.copy(empty_database, place)
+    monkeypatch.chdir(place)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user-data"))
+    return place
+
+
+@pytest.fixture
+def client(folder):
+    from accentsep.tracking.store import Store
+
+    return Store().client
+
+
+class Finished(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(folder, capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        return Finished(code, *capsys.readouterr())
+
+    return run
