@@ -1,0 +1,194 @@
+"""RBF kernel principal components, exact or through Nyström landmarks.
+
+Centring removes any constant from the kernel, so everything here works with exp(-gamma d²) - 1.
+That keeps its digits when gamma is tiny, and holds no denormal numbers when gamma is huge.
+"""
+
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from accentsep.errors import InputError
+from accentsep.parallel import require_memory
+from accentsep.settings.spaces import Projection
+from accentsep.spaces.base import EPS, PROJECTION, Space, check_count, lengths, signs
+from accentsep.spaces.eigen import leading_eigenpairs
+from accentsep.spaces.gammas import median_gamma
+from accentsep.spaces.linear import centre_of
+
+EXACT_ROWS = 5000
+"""Commands compute kernel components exactly up to this many rows."""
+LANDMARKS = 512
+BLOCK_ENTRIES = 2**16
+"""Kernel entries computed at a time: half a megabyte, which stays in the processor's cache."""
+PRODUCT_REACH = 1e4
+"""Up to this gamma |x|², distances from a matrix product keep the kernel right to about 1e-12."""
+NEGLIGIBLE_EXPONENT = -40.0
+SMALL_BYTES = 2**26
+
+
+def landmarks_for(rows: int) -> int | None:
+    """The landmarks to use for a table of this many rows; None when it can be exact."""
+    return None if rows <= EXACT_ROWS else LANDMARKS
+
+
+def kernel_bytes(rows: int, landmarks: int | None = None) -> int:
+    """The peak memory of a fit that keeps every component."""
+    if landmarks is None or landmarks >= rows:
+        return 8 * 5 * rows**2
+    return 8 * (rows * landmarks + 8 * landmarks**2)
+
+
+def kernel_blocks(
+    X: np.ndarray, rows: np.ndarray, gamma: float
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """exp(-gamma |x - row|²) - 1 for slices of centred X. The next block overwrites the last."""
+    squares = gamma * np.einsum("ij,ij->i", rows, rows)
+    right = np.vstack([2 * gamma * rows.T, -squares, np.ones(len(rows))])
+    size = max(BLOCK_ENTRIES // len(rows), 64)
+    buffer = np.empty((min(size, len(X)), len(rows)))
+    left = np.ones((len(buffer), len(right)))
+    for start in range(0, len(X), size):
+        part = X[start : start + size]
+        block = buffer[: len(part)]
+        if squares.max() <= PRODUCT_REACH:
+            left[: len(part), :-2] = part
+            left[: len(part), -1] = -gamma * np.einsum("ij,ij->i", part, part)
+            np.matmul(left[: len(part)], right, out=block)
+        else:
+            np.multiply(cdist(part, rows, "sqeuclidean"), -gamma, out=block)
+        np.maximum(block, NEGLIGIBLE_EXPONENT, out=block)
+        yield slice(start, start + len(part)), np.expm1(block, out=block)
+
+
+def kernel_matrix(rows: np.ndarray, gamma: float) -> np.ndarray:
+    matrix = np.empty((len(rows), len(rows)))
+    for where, block in kernel_blocks(rows, rows, gamma):
+        matrix[where] = block
+    np.fill_diagonal(matrix, 0.0)
+    return matrix
+
+
+def above_noise(values: np.ndarray, rows: np.ndarray, gamma: float) -> int:
+    """How many of a kernel matrix's falling eigenvalues stand clear of rounding error."""
+    reach = gamma * np.einsum("ij,ij->i", rows, rows).max()
+    entry_error = EPS * (reach if reach <= PRODUCT_REACH else 1.0)
+    floor = EPS * len(rows) * values[0] + 8 * np.sqrt(len(rows)) * entry_error
+    return int(np.count_nonzero(values > floor))
+
+
+class KernelSpace(Space):
+    """Kernel PCA with K = exp(-gamma |x - x'|²), up to the numerical rank.
+
+    `gamma=None` is one over the median squared distance. `landmarks=m` approximates the kernel
+    through m rows drawn with `random_state`, in memory that does not grow with the square of the
+    rows. Fitted: `gamma_`, `eigenvalues_` and `explained_variance_ratio_`.
+    """
+
+    stored = ("gamma", "mean", "rows", "weights", "offset")
+
+    def __init__(
+        self,
+        gamma: float | None = None,
+        n_components: int | None = None,
+        projection: Projection = PROJECTION,
+        landmarks: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.gamma = gamma
+        self.n_components = n_components
+        self.projection = projection
+        self.landmarks = landmarks
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        centred, components = self._fit(X)
+        return self._project(centred) if components is None else components
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self._project(validate_data(self, X, dtype=np.float64, reset=False) - self.mean_)
+
+    def _project(self, centred: np.ndarray) -> np.ndarray:
+        components = np.empty((len(centred), self.weights_.shape[1]))
+        for where, block in kernel_blocks(centred, self.rows_, self.gamma_):
+            np.matmul(block, self.weights_, out=components[where])
+            components[where] -= self.offset_
+        return components
+
+    def _fit(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        """The centred rows, and their components if the fit has them at hand."""
+        check_count("n_components", self.n_components)
+        check_count("landmarks", self.landmarks)
+        gamma: Any = self.gamma
+        if gamma is not None and not (isinstance(gamma, Real) and 0 < float(gamma) < np.inf):
+            raise InputError(f"gamma is {gamma!r}; give a positive number or None.")
+        X = validate_data(self, X, dtype=np.float64)
+        if (needed := kernel_bytes(len(X), self.landmarks)) > SMALL_BYTES:
+            require_memory(
+                needed,
+                f"Kernel PCA of {len(X):,} rows",
+                "Use fewer rows, or approximate it with a few hundred landmarks.",
+            )
+        self.gamma_ = median_gamma(X) if gamma is None else float(gamma)
+        self.mean_ = centre_of(X)
+        centred = X - self.mean_
+        if self.landmarks is None or self.landmarks >= len(X):
+            return centred, self._fit_exact(centred)
+        self._fit_landmarks(centred)
+        return centred, None
+
+    def _fit_exact(self, centred: np.ndarray) -> np.ndarray:
+        self.rows_ = centred
+        matrix = kernel_matrix(centred, self.gamma_)
+        means = matrix.mean(axis=1)
+        halves = means - means.mean() / 2
+        matrix -= halves
+        matrix -= halves[:, None]
+        values, vectors = self._decompose(matrix)
+        vectors -= vectors.mean(axis=0)
+        vectors *= signs(vectors) * lengths(values, self.projection)
+        self.weights_ = vectors / values
+        self.offset_ = means @ self.weights_
+        return vectors
+
+    def _fit_landmarks(self, centred: np.ndarray) -> None:
+        """PCA of the features K(x, landmarks) K(landmarks, landmarks)^(-1/2)."""
+        chosen = check_random_state(self.random_state).permutation(len(centred))[: self.landmarks]
+        self.rows_ = centred[chosen]
+        matrix = kernel_matrix(self.rows_, self.gamma_)
+        shift = matrix.mean(axis=0)
+        values, vectors = leading_eigenpairs(matrix + 1, len(matrix))
+        rank = above_noise(values, self.rows_, self.gamma_)
+        root = vectors[:, :rank] / np.sqrt(values[:rank])
+        total, scatter = np.zeros(rank), np.zeros((rank, rank))
+        for _, block in kernel_blocks(centred, self.rows_, self.gamma_):
+            features = (block - shift) @ root
+            total += features.sum(axis=0)
+            scatter += features.T @ features
+        mean = total / len(centred)
+        values, axes = self._decompose(scatter - np.outer(total, mean))
+        axes *= signs(root @ axes) * lengths(values, self.projection) / np.sqrt(values)
+        self.weights_ = root @ axes
+        self.offset_ = shift @ self.weights_ + mean @ axes
+
+    def _decompose(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The wanted eigenpairs that are not noise. Identical rows give one vector of zeros."""
+        total = np.trace(matrix)
+        wanted = min(self.n_components or len(matrix), len(matrix))
+        values, vectors = leading_eigenpairs(matrix, wanted)
+        rank = above_noise(values, self.rows_, self.gamma_)
+        if rank == 0:
+            values, vectors, total, rank = np.ones(1), np.zeros((len(matrix), 1)), 1.0, 1
+        self.eigenvalues_ = values[:rank]
+        self.explained_variance_ratio_ = self.eigenvalues_ / total
+        return self.eigenvalues_, np.ascontiguousarray(vectors[:, :rank])

@@ -1,0 +1,95 @@
+"""Affine spaces: scaled features and principal components."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from accentsep.errors import InputError
+from accentsep.settings.spaces import Projection
+from accentsep.spaces.base import EPS, PROJECTION, Space, check_count, lengths, signs
+
+
+def centre_of(X: np.ndarray) -> np.ndarray:
+    """The column means, exact for a constant column."""
+    return X[0] + (X - X[0]).mean(axis=0)
+
+
+def inverse_deviations(centred: np.ndarray) -> np.ndarray:
+    """One over each column's standard deviation, 0 for a constant one; squares cannot overflow."""
+    peak = np.abs(centred).max(axis=0)
+    varies = peak > np.finfo(float).tiny / EPS
+    inverse = np.zeros(len(peak))
+    inverse[varies] = 1 / peak[varies] / (centred[:, varies] / peak[varies]).std(axis=0)
+    return inverse
+
+
+def principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Singular values (rank,) and axes (features, rank). Rank 0 gives one axis of zeros."""
+    tall = len(centred) > 2 * centred.shape[1]
+    _, values, axes = np.linalg.svd(
+        np.linalg.qr(centred, "r") if tall else centred, full_matrices=False
+    )
+    rank = np.count_nonzero(values > values[0] * EPS * max(centred.shape))
+    if rank == 0:
+        return np.ones(1), np.zeros((centred.shape[1], 1))
+    return values[:rank], axes[:rank].T * signs(axes[:rank].T)
+
+
+class Affine(Space):
+    """(X - mean) @ weights, or (X - mean) * weights when `weights` is a vector."""
+
+    stored = ("mean", "weights")
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        centred = validate_data(self, X, dtype=np.float64, reset=False) - self.mean_
+        return centred @ self.weights_ if self.weights_.ndim == 2 else centred * self.weights_
+
+
+class Scaler(Affine):
+    """Give each column unit variance ("standard"), and also remove correlation ("whiten").
+
+    "standard" maps a constant column to zeros. "whiten" leaves out directions without variance,
+    so it may return fewer columns.
+    """
+
+    def __init__(self, kind: str = "standard") -> None:
+        self.kind = kind
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if self.kind not in ("standard", "whiten"):
+            raise InputError(f"kind is {self.kind!r}; choose standard or whiten.")
+        X = validate_data(self, X, dtype=np.float64)
+        self.mean_ = centre_of(X)
+        centred = X - self.mean_
+        self.weights_ = inverse_deviations(centred)
+        if self.kind == "whiten":
+            values, axes = principal_axes(centred * self.weights_)
+            self.weights_ = self.weights_[:, None] * axes * (np.sqrt(len(X)) / values)
+        return self
+
+
+class LinearSpace(Affine):
+    """Principal components, up to the numerical rank.
+
+    Fitted: `eigenvalues_` (squared singular values) and `explained_variance_ratio_`.
+    """
+
+    def __init__(
+        self, n_components: int | None = None, projection: Projection = PROJECTION
+    ) -> None:
+        self.n_components = n_components
+        self.projection = projection
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        check_count("n_components", self.n_components)
+        X = validate_data(self, X, dtype=np.float64)
+        self.mean_ = centre_of(X)
+        values, axes = principal_axes(X - self.mean_)
+        shares = (values / values[0]) ** 2
+        keep = slice(self.n_components)
+        self.eigenvalues_ = values[keep] ** 2
+        self.explained_variance_ratio_ = shares[keep] / shares.sum()
+        self.weights_ = axes[:, keep] * (lengths(self.eigenvalues_, self.projection) / values[keep])
+        return self
