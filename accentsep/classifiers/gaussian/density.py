@@ -1,0 +1,140 @@
+"""One Gaussian per class, and Bayes' rule in the log domain.
+
+Scores are laid out (classes, rows), so that sums over the classes run along whole rows of memory.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+CACHED = 2**16
+"""Numbers in a temporary array that stays in the processor's cache."""
+FARTHEST = 1e100
+"""Standard deviations beyond which a row is pulled in, so that its square stays finite."""
+
+
+class Gaussians(NamedTuple):
+    log_priors: np.ndarray
+    """(classes,)"""
+    means: np.ndarray
+    """(classes, d)"""
+    factors: np.ndarray
+    """Upper triangular U with precision U U'. `basic`: (classes, d, d). `common`: (1, d, d).
+    `diagonal`: only the diagonals, (classes, d)."""
+
+    @property
+    def diagonals(self) -> np.ndarray:
+        return diagonals(self.factors)
+
+    @property
+    def covariances(self) -> np.ndarray:
+        """(classes, d, d) in every variant."""
+        n_classes, d = self.means.shape
+        if self.factors.ndim == 2:
+            return self.factors[:, :, None] ** -2.0 * np.eye(d)
+        roots = invert(self.factors)
+        return np.broadcast_to(roots.mT @ roots, (n_classes, d, d)).copy()
+
+    def extended(self, mean: float, variance: float) -> Self:
+        """The model with one more dimension, alike in every class, so that it cancels."""
+        n_classes, d = self.means.shape
+        factors = np.zeros((len(self.factors), *[d + 1] * (self.factors.ndim - 1)))
+        factors[(slice(None), *[slice(d)] * (factors.ndim - 1))] = self.factors
+        factors.reshape(len(factors), -1)[:, -1] = variance**-0.5
+        means = np.column_stack([self.means, np.full(n_classes, mean)])
+        return self._replace(means=means, factors=factors)
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        """(classes, rows) log posteriors, up to a constant in each row."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = self._scores(X)
+            if not np.isfinite(scores.sum()):
+                centre, reach = middle(self.means), FARTHEST / self.diagonals.max(axis=0)
+                scores = self._scores(np.clip(X, centre - reach, centre + reach))
+        return scores
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        n_classes, d = self.means.shape
+        centre = middle(self.means)
+        shifts = whiten(self.means - centre, self.factors)
+        constants = self.log_priors + np.log(self.diagonals).sum(axis=1)
+        scores = np.empty((n_classes, len(X)))
+        if len(self.factors) < n_classes:
+            # A shared covariance's quadratic term is the same in every class.
+            weights = shifts @ self.factors[0].T
+            for rows in blocks(len(X), d):
+                np.matmul(weights, (X[rows] - centre).T, out=scores[:, rows])
+            scores += (constants - 0.5 * (shifts**2).sum(axis=1))[:, None]
+            return scores
+        for rows in blocks(len(X), d):
+            centred = np.subtract(X[rows].T, centre[:, None], order="C")
+            z = np.empty_like(centred)
+            for factor, shift, out in zip(self.factors, shifts, scores, strict=True):
+                if factor.ndim == 1:
+                    np.multiply(factor[:, None], centred, out=z)
+                else:
+                    np.matmul(factor.T, centred, out=z)
+                z -= shift[:, None]
+                np.einsum("dn,dn->n", z, z, out=out[rows])
+        scores *= -0.5
+        scores += constants[:, None]
+        return scores
+
+
+def blocks(n_rows: int, width: int) -> list[slice]:
+    size = max(CACHED // max(width, 1), 512)
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
+
+
+def middle(means: np.ndarray) -> np.ndarray:
+    """A median of the class means: an origin that one far class does not drag away."""
+    return np.sort(means, axis=0)[len(means) // 2]
+
+
+def diagonals(matrices: np.ndarray) -> np.ndarray:
+    """(k, d) from k matrices, or from k diagonals."""
+    return matrices if matrices.ndim == 2 else matrices.diagonal(axis1=1, axis2=2)
+
+
+def whiten(vectors: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """(classes, d): each class's vector times its factor."""
+    return vectors * factors if factors.ndim == 2 else (vectors[:, None] @ factors)[:, 0]
+
+
+def invert(factors: np.ndarray) -> np.ndarray:
+    """The inverse of each upper triangular, or diagonal, factor."""
+    if factors.ndim == 2:
+        return 1 / factors
+    return np.array([dtrtri(factor.T, lower=True)[0].T for factor in factors])
+
+
+def log_softmax(scores: np.ndarray) -> np.ndarray:
+    """Log posteriors from (classes, ...) scores, in place."""
+    scores -= scores.max(axis=0)
+    scores -= np.log(exp(scores).sum(axis=0))
+    return scores
+
+
+def exp(log_values: np.ndarray) -> np.ndarray:
+    """Floored far below rounding error, because arithmetic near underflow is very slow."""
+    values = np.maximum(log_values, -100.0)
+    return np.exp(values, out=values)
+
+
+def cross_entropy(scores: np.ndarray, own: np.ndarray) -> tuple[float, np.ndarray]:
+    """The training loss, and its gradient in the scores: posteriors minus the true classes.
+
+    `own` holds the flat position of each row's true class in `scores`, which is overwritten.
+    """
+    scores -= scores.max(axis=0)
+    residuals = exp(scores)
+    totals = residuals.sum(axis=0)
+    residuals /= totals
+    residuals.reshape(-1)[own] -= 1
+    return float(np.log(totals).sum() - scores.take(own).sum()), residuals
+
+
+def positions(y: np.ndarray) -> np.ndarray:
+    """Where each row's true class stands in flattened (classes, rows) scores."""
+    return y * len(y) + np.arange(len(y))

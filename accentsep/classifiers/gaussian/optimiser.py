@@ -1,0 +1,113 @@
+"""L-BFGS with a preconditioner that may be renewed, which SciPy's does not take."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.blas import daxpy, ddot
+
+MEMORY = 12
+WINDOW = 3
+"""Iterations over which progress is judged."""
+NEGLIGIBLE = 1e-6
+"""Objectives are never negative, so one below this has nothing left to give."""
+
+
+class Point(NamedTuple):
+    x: np.ndarray
+    value: float
+    """The loss plus the penalty."""
+    gradient: np.ndarray
+    loss: float
+
+
+class Descent(NamedTuple):
+    end: Point
+    losses: list[float]
+    """At the start, then after each iteration."""
+    converged: bool
+
+
+Function = Callable[[np.ndarray], Point]
+Solve = Callable[[np.ndarray], np.ndarray]
+Pair = tuple[np.ndarray, np.ndarray, float]
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def minimise(
+    function: Function,
+    x: np.ndarray,
+    precondition: Callable[[], Solve],
+    max_iter: int,
+    tol: float,
+    renew: int | None = None,
+) -> Descent:
+    """Descend from `x` until a few iterations together gain under `tol` of the objective.
+
+    `precondition()` approximates the inverse Hessian at the point last evaluated. It is called
+    every `renew` iterations; without `renew` it is called once, and only its shape is trusted.
+    """
+    point = function(x)
+    values, losses = [point.value], [point.loss]
+    pairs: deque[Pair] = deque(maxlen=MEMORY)
+    scale = 1.0
+    for iteration in range(max_iter):
+        if point.value <= NEGLIGIBLE or not point.gradient.any():
+            return Descent(point, losses, True)
+        if iteration % (renew or max_iter) == 0:
+            solve = precondition()
+            pairs.clear()
+        direction = _direction(point.gradient, pairs, solve, scale)
+        step = _line_search(function, point, direction)
+        if step is None:  # Rounding error hides any further gain.
+            return Descent(point, losses, bool(np.isfinite(point.value)))
+        s, y = step.x - point.x, step.gradient - point.gradient
+        if (curvature := ddot(s, y)) > 1e-150:
+            pairs.append((s, y, 1 / curvature))
+            scale = 1.0 if renew else curvature / max(ddot(y, solve(y)), 1e-300)
+        point = step
+        values.append(point.value)
+        losses.append(point.loss)
+        if iteration and values[-WINDOW - 1 :][0] - point.value <= tol * max(point.value, 1):
+            return Descent(point, losses, True)
+    return Descent(point, losses, point.value <= NEGLIGIBLE)
+
+
+def _direction(gradient: np.ndarray, pairs: deque[Pair], solve: Solve, scale: float) -> np.ndarray:
+    """The two-loop recursion."""
+    q = -gradient
+    alphas = []
+    for s, y, rho in reversed(pairs):
+        alphas.append(rho * ddot(s, q))
+        q = daxpy(y, q, len(q), -alphas[-1])
+    q = scale * solve(q)
+    for s, y, rho in pairs:
+        q = daxpy(s, q, len(q), alphas.pop() - rho * ddot(y, q))
+    return q
+
+
+def _line_search(function: Function, start: Point, direction: np.ndarray) -> Point | None:
+    """A point with sufficient decrease, further out for as long as the slope stays steep."""
+    slope = ddot(start.gradient, direction)
+    if not slope < -1e-15 * start.value:
+        return None
+    # The objective cannot fall below zero, which bounds a sensible first step.
+    length = min(1.0, 2 * start.value / -slope)
+    best, shortened = None, False
+    for _ in range(40):
+        point = function(start.x + length * direction)
+        excess = point.value - start.value - length * slope
+        if point.value <= start.value + 1e-4 * length * slope and np.isfinite(point.value):
+            if best is not None and point.value >= best.value:
+                break
+            best = point
+            if shortened or ddot(point.gradient, direction) >= 0.9 * slope:
+                break
+            length *= 4
+        elif best is not None:
+            break
+        else:
+            shortened = True
+            length *= max(0.1, -0.5 * length * slope / excess) if excess > 0 else 0.1
+    return best
