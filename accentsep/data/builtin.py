@@ -44,7 +44,7 @@ def accent_path() -> Path:
     elif not _is_published(path.read_bytes()):
         raise InputError(
             f"{path} is not the published accent table (its SHA-256 differs); "
-            "delete it to download it again, or give its path to --data to read it as it is."
+            "delete it to download it again, or give its path to --data to read it as it is"
         )
     return path
 
@@ -82,7 +82,7 @@ def _download(path: Path) -> None:
     def failure(cause: str) -> InputError:
         return InputError(
             f"The accent table could not be downloaded ({cause}); "
-            f"get {ACCENT_FILE} from {ACCENT_PAGE} and put it at {path}."
+            f"get {ACCENT_FILE} from {ACCENT_PAGE} and put it at {path}"
         )
 
     archive = io.BytesIO()
@@ -103,7 +103,7 @@ def _download(path: Path) -> None:
         write_whole(path, content)
     except OSError as error:
         raise InputError(
-            f"Cannot write {path} ({error.strerror}); set ACCENTSEP_DATA_DIR to a writable folder."
+            f"Cannot write {path} ({error.strerror}); set ACCENTSEP_DATA_DIR to a writable folder"
         ) from None
     console.note(f"Downloaded the accent table (Ma and Fokoué 2014, UCI) to {path}.")
 

@@ -34,6 +34,10 @@ class Dataset:
     """What every output must say about this table, such as that it is synthesised."""
     audio: dict[str, Any] | None = None
     """The settings that made the features from recordings, if `features` wrote the table."""
+    group: str | None = None
+    """The column that `groups` came from, if they came from one."""
+    notes: tuple[str, ...] = ()
+    """Sentences on what reading met: rows left out, labels that differ only by case."""
 
     @property
     def labels(self) -> np.ndarray:

@@ -14,11 +14,11 @@ RECORDING_MINUTES = 30
 def check_bytes(name: str, size: int) -> None:
     if size > FILE_BYTES:
         raise InputError(
-            f"{name} is larger than the limit of {FILE_BYTES / 1e9:g} GB; use a sample of its rows."
+            f"{name} is larger than the limit of {FILE_BYTES / 1e9:g} GB; use a sample of its rows"
         )
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:
     for size, limit, noun in ((rows, ROWS, "rows"), (columns, COLUMNS, "columns")):
         if size > limit:
-            raise InputError(f"{name} has {size:,} {noun} and the limit is {limit:,}; use fewer.")
+            raise InputError(f"{name} has {size:,} {noun} and the limit is {limit:,}; use fewer")

@@ -1,85 +1,162 @@
 """Options in, a labelled table out."""
 
-import os
+from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from accentsep import console
+from accentsep.data import builtin, formats, limits, names, numbers, recordings, roles, stamp
 from accentsep.data.dataset import Dataset
+from accentsep.data.sheet import Column, Sheet, listing, matrix, quote
 from accentsep.errors import InputError
-from accentsep.settings.data import DataOptions, SourceOptions
-
-ACCENT = "accent-mfcc-data-1.csv"
-
-
-class Rows(NamedTuple):
-    X: np.ndarray
-    labels: np.ndarray | None
-    lines: np.ndarray
-    names: list[str] | None
-    notice: str
-
-
-def _read(data: Any) -> tuple[Path, pd.DataFrame, int]:
-    path = Path(data)
-    if data == "demo":
-        path = Path(__file__).with_name("demo.csv")
-    if data == "uci-accent":
-        path = Path(os.environ.get("ACCENTSEP_DATA_DIR", ".")) / ACCENT
-    if not path.is_file():
-        raise InputError(f"{path} does not exist; check the path.")
-    first = pd.read_csv(path, sep=None, engine="python", header=None, nrows=1)
-    header = first.select_dtypes("number").empty
-    frame = pd.read_csv(path, sep=None, engine="python", header=0 if header else None)
-    if not header:
-        frame.columns = [f"column {number + 1}" for number in frame.columns]
-    return path, frame, 1 + header
+from accentsep.settings.data import DataOptions
 
 
 def load(options: DataOptions) -> Dataset:
-    path, frame, start = _read(options.data)
-
-    def column(word: str) -> str:
-        return word if word in frame else frame.columns[int(word) - 1]
-
-    texts = [name for name in frame.select_dtypes(exclude="number") if not frame[name].is_unique]
-    label = column(options.label) if options.label else [*texts, frame.columns[-1]][0]
-    group = column(options.group) if options.group else None
-    group = group or ("speaker" if "speaker" in frame else None)
-    numbers = frame.drop(columns=[label, *map(column, options.drop), *([group] if group else [])])
-    numbers = numbers.select_dtypes("number")
-    labels = frame[label].to_numpy()
-    if options.positive:
-        labels = np.where(labels.astype(str) == options.positive, options.positive, "rest")
-    classes, y = np.unique(labels, return_inverse=True)
-    rows = np.arange(len(frame))
-    groups = pd.factorize(frame[group])[0] if group else None
-    inferred = path.name == ACCENT and not group
-    return Dataset(
-        name="uci-accent" if options.data == "uci-accent" else path.name,
-        X=np.ascontiguousarray(numbers, dtype=float),
+    """Read a table, and say on standard error what was read and what was set aside."""
+    path = formats.user_path(options.data)
+    if path and recordings.is_audio(path):
+        raise _not_a_table(str(path))
+    sheet = formats.read(options.data, options.sheet)
+    if path and not options.keep and recordings.is_manifest(sheet):
+        raise _not_a_table(str(path))
+    audio = stamp.read(sheet)
+    found = roles.assign(sheet, options)
+    rows = sheet.usable_rows(
+        found.features, [found.label, *filter(None, [found.group])], options.missing
+    )
+    y, classes = _classes(sheet, found.label, rows, options.positive)
+    groups, noun = _groups(sheet, found.group, rows, options)
+    data = Dataset(
+        name=sheet.name,
+        X=matrix(found.features, rows),
         y=y,
-        classes=tuple(map(str, classes)),
-        features=tuple(numbers),
-        label=label,
-        lines=rows + start,
-        groups=(rows + 1) // 15 if inferred else groups,
-        group_noun="inferred speakers" if inferred else "groups",
+        classes=classes,
+        features=tuple(column.name for column in found.features),
+        label=found.label.name,
+        lines=sheet.lines[rows],
+        groups=groups,
+        group_noun=noun,
         positive=options.positive,
+        set_aside={column.name: reason for column, reason in found.set_aside.items()},
+        notice=notice(options.data),
+        audio=audio,
+        group=found.group.name if found.group else None,
+        notes=(*sheet.notes, *_advice(found, groups)),
+    )
+    console.note(_summary(data, found))
+    for note in data.notes:
+        console.note(note)
+    return data
+
+
+def notice(data: object) -> str:
+    path = formats.user_path(data)
+    shipped = path is not None and path.resolve() == builtin.DEMO_PATH.resolve()
+    return builtin.DEMO_NOTICE if shipped or formats.builtin_name(data) == builtin.DEMO else ""
+
+
+def against_rest(labels: Sequence[str], positive: str) -> list[str]:
+    return [label if label == positive else f"not {positive}" for label in labels]
+
+
+def _not_a_table(source: str) -> InputError:
+    return InputError(
+        f"{source} is a folder, a recording or a manifest, not a table of features; "
+        f"make one from recordings with accentsep features {source}"
     )
 
 
-def load_rows(
-    options: SourceOptions,
-    features: Sequence[str],
-    label: str,
-    positive: str | None = None,
-    audio: dict[str, Any] | None = None,
-) -> Rows:
-    _, frame, start = _read(options.data)
-    labels = frame[label].to_numpy().astype(str) if label in frame else None
-    X = np.ascontiguousarray(frame[list(features)], dtype=float)
-    return Rows(X, labels, np.arange(len(X)) + start, None, "")
+def _classes(
+    sheet: Sheet, label: Column, rows: np.ndarray, positive: str | None
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    codes, written = label.encode(rows)
+    measured = len(written) > 20 and 2 * len(written) > len(codes)
+    if measured or len(written) > limits.CLASSES:
+        why = "too many to be classes" if measured else f"over the limit of {limits.CLASSES:,}"
+        raise InputError(
+            f"{label} has {len(written):,} distinct values in {len(codes):,} rows, {why}; "
+            "give --label the column of classes"
+        )
+    if len(written) < 2:
+        raise InputError(
+            f"{sheet.name} has only one class, {quote(written[0])}, in {label}; "
+            "at least two are needed, so add rows or give another --label"
+        )
+    sheet.notes += _label_notes(written, np.bincount(codes))
+    if positive is not None:
+        if positive not in written:
+            raise InputError(
+                f"{label} has no class {quote(positive)}; "
+                f"give --positive one of {listing(map(quote, _in_order(written)), 26)}"
+            )
+        written = against_rest(written, positive)
+    classes = _in_order(written)
+    position = {name: code for code, name in enumerate(classes)}
+    return np.array([position[name] for name in written])[codes], classes
+
+
+def _as_number(label: str) -> float | None:
+    plain = label.replace(",", ".").replace(numbers.MINUS, "-")
+    return float(plain) if numbers.looks_numeric(plain) and plain.count(".") < 2 else None
+
+
+def _in_order(labels: Sequence[str]) -> tuple[str, ...]:
+    values = {label: _as_number(label) for label in labels}
+    if None in values.values():
+        return tuple(sorted(values))
+    return tuple(sorted(values, key=lambda label: (values[label], label)))
+
+
+def _label_notes(labels: list[str], counts: np.ndarray) -> list[str]:
+    alike: dict[str | float, list[str]] = defaultdict(list)
+    for label in labels:
+        value = _as_number(label)
+        alike[label.casefold() if value is None else value].append(label)
+    notes = []
+    for kind, how in ((str, "by case"), (float, "in how a number is written")):
+        sets = [same for key, same in alike.items() if len(same) > 1 and isinstance(key, kind)]
+        if sets:
+            found = listing(" and ".join(map(quote, same)) for same in sets)
+            notes.append(f"Labels that differ only {how} are separate classes: {found}.")
+    if lone := [quote(label) for label, count in zip(labels, counts, strict=True) if count == 1]:
+        notes.append(f"Classes with a single row, which may be typing slips: {listing(lone)}.")
+    return notes
+
+
+def _groups(
+    sheet: Sheet, group: Column | None, rows: np.ndarray, options: DataOptions
+) -> tuple[np.ndarray | None, str]:
+    if group is not None:
+        codes, written = group.encode(rows)
+        if len(written) < 2:
+            raise InputError(f"{group} holds one group, so none can be held out; give --group none")
+        return codes, "speakers" if names.is_speaker(group.name) else "groups"
+    if options.group is None:
+        speakers = builtin.inferred_speakers(c.values for c in sheet.columns if c.is_numeric)
+        if speakers is not None:
+            return np.unique(speakers[rows], return_inverse=True)[1], "inferred speakers"
+    return None, "groups"
+
+
+def _advice(found: roles.Roles, groups: np.ndarray | None) -> list[str]:
+    codes = [column for column, reason in found.set_aside.items() if reason == roles.BLOCK_CODE]
+    if not codes:
+        return []
+    finest = roles.flag_value(max(codes, key=lambda column: column.distinct))
+    speakers = f", and --group {finest} holds out its blocks whole" if groups is None else ""
+    return [f"If a column set aside is a measurement, --keep {finest} restores it{speakers}."]
+
+
+def _summary(data: Dataset, found: roles.Roles) -> str:
+    parts = [
+        console.count(len(data.y), "row"),
+        console.count(len(data.features), "feature"),
+        f"{len(data.classes)} classes in {found.label}",
+    ]
+    if data.groups is not None:
+        source = f" in {found.group}" if found.group else ""
+        parts.append(f"{data.groups.max() + 1:,} {data.group_noun}{source}")
+    aside = listing(f"{column} ({reason})" for column, reason in found.set_aside.items())
+    return f"Read {data.name}: {', '.join(parts)}; set aside {aside or 'nothing'}."

@@ -16,7 +16,7 @@ try:
 except (ImportError, OSError) as error:
     raise InputError(
         f"Recordings need the audio extra ({error}); "
-        "install it with pip install '.[audio]' in accentsep's source folder."
+        "install it with pip install '.[audio]' in accentsep's source folder"
     ) from None
 
 MEL_BANDS = 23

@@ -1,0 +1,208 @@
+"""A table as read from any format, before its columns are given their roles."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from accentsep import console
+from accentsep.data import limits, numbers
+from accentsep.errors import InputError
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    cells: pa.Array
+    """Trimmed text, or numbers where the format has them."""
+    mark: str | None = "."
+    """The decimal mark of the table's text, or None if nothing shows it."""
+    nominal: bool = False
+    """Whether the format declares the cells to be categories, even if they are digits."""
+    named: bool = True
+    number: int = 0
+    """Position in the table, from 1."""
+
+    @cached_property
+    def text(self) -> pa.Array:
+        return self.cells.cast(pa.large_string()).fill_null("")
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """(rows,) float64, NaN where a cell is not a number."""
+        if pa.types.is_large_string(self.cells.type):
+            return numbers.parse(self.cells, self.mark)
+        return self.cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def finite(self) -> np.ndarray:
+        usable = np.isfinite(self.values)
+        return self.values if usable.all() else self.values[usable]
+
+    @cached_property
+    def blank(self) -> np.ndarray:
+        return np.asarray(pc.equal(self.text, ""))
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether the column is meant as numbers, so that its other cells are mistakes."""
+        if self.nominal:
+            return False
+        if 2 * len(self.finite) > len(self.cells):
+            return True
+        absent = pc.is_in(pc.utf8_lower(self.text), pa.array(numbers.NO_VALUE)).true_count
+        return 2 * numbers.count_numeric(self.text) >= max(1, len(self.cells) - absent)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.is_numeric and len(self.finite) > 0 and not (self.finite % 1).any()
+
+    @cached_property
+    def distinct(self) -> int:
+        if self.is_numeric:
+            return len(np.unique(self.finite))
+        return len(self.text.unique()) - bool(self.blank.any())
+
+    def encode(self, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """Codes for the chosen rows, in order of appearance, and the text behind each code."""
+        encoded = self.text.filter(rows).dictionary_encode()
+        return np.asarray(encoded.indices, dtype=np.int64), encoded.dictionary.to_pylist()
+
+    def __str__(self) -> str:
+        return quote(self.name) if self.named else self.name
+
+
+@dataclass(eq=False)
+class Sheet:
+    name: str
+    columns: list[Column]
+    lines: np.ndarray
+    """(rows,) where each row stands in its file, from 1."""
+    unit: str = "line"
+    """What `lines` counts: "line" or "row"."""
+    ragged: dict[int, str] = field(default_factory=dict)
+    """Line -> what is wrong, for the rows that do not fit the columns and are not in them."""
+    notes: list[str] = field(default_factory=list)
+    in_memory: bool = False
+
+    def __post_init__(self) -> None:
+        limits.check_shape(self.name, len(self.lines), len(self.columns))
+        if not len(self.lines) or not self.columns:
+            raise no_rows(self.name)
+        taken: set[str] = set()
+        for number, column in enumerate(self.columns, 1):
+            column.number = number
+            column.named = bool(column.name)
+            column.name = " ".join(column.name.split()) or f"column {number}"
+            while column.name in taken:
+                column.name += f" ({number})"
+            taken.add(column.name)
+        self._alike: dict[str, list[Column]] = {}
+        for column in self.columns:
+            self._alike.setdefault(column.name.casefold(), []).append(column)
+
+    @cached_property
+    def has_header(self) -> bool:
+        return 2 * sum(column.named for column in self.columns) > len(self.columns)
+
+    def named(self, name: str) -> Column | None:
+        """The column of this name, or else the only one that differs from it just by case."""
+        alike = self._alike.get(" ".join(name.split()).casefold(), [])
+        return alike[0] if len(alike) == 1 else next((c for c in alike if c.name == name), None)
+
+    def find(self, word: str, flag: str) -> Column:
+        """The column that an option means: by name, or else by its number from 1."""
+        if column := self.named(word):
+            return column
+        if word.isdecimal() and 1 <= int(word) <= len(self.columns):
+            return self.columns[int(word) - 1]
+        choices = f"a number from 1 to {len(self.columns)}"
+        if self.has_header:
+            choices += f" or one of {listing(self.columns, 16)}"
+        raise InputError(f"{self.name} has no column {quote(word)}; give {flag} {choices}")
+
+    def find_all(self, words: Sequence[str], flag: str) -> list[Column]:
+        """As `find`. A word that names no column may list several, as in "1,3" or "1 3"."""
+        found = []
+        for word in words:
+            parts = [word] if self.named(word) else word.split("," if "," in word else None)
+            found += [self.find(part.strip(), flag) for part in parts if part.strip()]
+        return found
+
+    def usable_rows(
+        self, features: Sequence[Column], names: Sequence[Column], missing: str
+    ) -> np.ndarray:
+        """A mask of the rows with a number in every feature and some text in each of `names`.
+
+        Any other row is an error, unless `missing` is "drop"; then a note counts them.
+        """
+        usable = np.ones(len(self.lines), dtype=bool)
+        faults = dict(self.ragged)
+        for column in [*features, *names]:
+            good = ~column.blank if column in names else abs(column.values) <= limits.MAGNITUDE
+            if not good.all():
+                row = int(good.argmin())
+                faults.setdefault(int(self.lines[row]), _fault(column, row))
+                usable &= good
+        if not faults:
+            return usable
+        bad = sorted([*self.ragged, *self.lines[~usable].tolist()])
+        place = f"{self.name}, {self.unit} {bad[0]}{faults[bad[0]]}"
+        if not usable.any():
+            raise InputError(f"{place}, and every row has a fault; mend or --drop the column")
+        if missing != "drop":
+            raise InputError(
+                f"{place}; mend it, or leave out such rows ({len(bad):,}) with --missing drop"
+            )
+        self.notes.append(
+            f"Left out {console.count(len(bad), 'row')} with missing or unusable cells "
+            f"({places(self.unit, bad)})."
+        )
+        return usable
+
+
+def matrix(features: Sequence[Column], rows: np.ndarray) -> np.ndarray:
+    X = np.empty((int(rows.sum()), len(features)))
+    for position, column in enumerate(features):
+        X[:, position] = column.values[rows]
+    X += 0.0  # Formats disagree on whether zero keeps its sign.
+    return X
+
+
+def _fault(column: Column, row: int) -> str:
+    cell, value = column.text[row].as_py(), column.values[row]
+    if not cell:
+        cause = "the cell is empty"
+    elif np.isinf(value):
+        cause = f"{quote(cell)} is infinite"
+    elif np.isfinite(value):
+        cause = f"{cell} is beyond the limit of {limits.MAGNITUDE:g}"
+    elif numbers.is_ambiguous(cell):
+        cause = f"{quote(cell)} could have a decimal mark or a thousands mark"
+    elif numbers.looks_numeric(cell):
+        cause = f"{quote(cell)} is not written like the table's other numbers"
+    else:
+        cause = f"{quote(cell)} is not a number"
+    return f", column {column.number}{f' ({column})' if column.named else ''}: {cause}"
+
+
+def no_rows(name: str) -> InputError:
+    return InputError(f"{name} has no rows of data; give a table with a row for each example")
+
+
+def quote(text: str) -> str:
+    """Users' text within a message: short, on one line and free of control characters."""
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    words = [str(item) for item in items]
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more
+
+
+def places(unit: str, lines: Sequence[int]) -> str:
+    return f"{unit}{'s' * (len(lines) > 1)} {listing(lines)}"

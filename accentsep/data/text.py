@@ -1,0 +1,155 @@
+"""Delimited text and ARFF."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from charset_normalizer import from_bytes
+
+from accentsep.data import numbers
+from accentsep.data.layout import Grid, to_sheet
+from accentsep.data.sheet import Column, Sheet
+from accentsep.errors import InputError
+
+_SEPARATORS = "\t;|, "
+"""In order of preference. The space stands for any run of spaces and tabs."""
+_ROWS = pa.large_list(pa.large_string())
+_SAMPLE_CHARACTERS = 30_000
+_CHUNK_ROWS = 10_000
+_ARFF = re.compile(r"(\s*%.*\n)*\s*@relation\b", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
+
+
+def decode(raw: bytes, name: str) -> str:
+    """The text, with every kind of line end as a line feed."""
+    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None or "\0" in str(match):
+        raise InputError(
+            f"{name} is not a table in a known format; give delimited text (UTF-8, UTF-16 or "
+            "Windows-1252), ARFF, xlsx or Parquet"
+        )
+    text = str(match).removeprefix("\N{BYTE ORDER MARK}")
+    return re.sub("\r+\n|\r", "\n", text) if "\r" in text else text
+
+
+def read_text(text: str, name: str, manifest: bool = False) -> Sheet:
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+    if _ARFF.match(text):
+        return _read_arff(lines, name)
+    if text.lstrip()[:1] in ("{", "<"):
+        raise InputError(f"{name} looks like JSON or markup; save the table as CSV")
+    # Comment marks at the top go, because NumPy's savetxt puts one before the header.
+    top = lines[:50].to_pylist()
+    top = [re.sub(r"^(#+ +|sep=.$|```.*)", "", line) for line in top]
+    lines = pa.concat_arrays([pa.array(top, pa.large_string()), lines[50:]])
+    separator = _separator(lines, _SEPARATORS.strip(" ") if manifest else _SEPARATORS)
+    return to_sheet(_split(lines, separator, '"', name), name)
+
+
+def _separator(lines: pa.Array, candidates: str) -> str:
+    """The first candidate that splits most lines and yields nearly as many numbers as any."""
+    lines = lines.filter(pc.not_equal(pc.utf8_trim_whitespace(lines), ""))
+    if not len(lines):
+        return ","
+    count = min(len(lines), max(5, _SAMPLE_CHARACTERS * len(lines) // lines.nbytes))
+    sample = lines.take(np.linspace(0, len(lines) - 1, count).astype(int)).to_pylist()
+    sample = [re.sub('"[^"]*"', _without_separators, line) for line in sample]
+    shares = {}
+    for separator in candidates:
+        rows = [line.split(separator.strip(" ") or None) for line in sample]
+        rows = [row for row in rows if len(row) > 1]
+        if 2 * len(rows) > len(sample) or max(Counter(map(len, rows)).values(), default=0) > 9:
+            cells = [cell.strip() for row in rows for cell in row if cell.strip()]
+            share = sum(map(numbers.looks_numeric, cells)) / max(1, len(cells))
+            shares[separator] = share * len(rows)
+    return next((key for key in shares if shares[key] >= 0.6 * max(shares.values())), ",")
+
+
+def _without_separators(quoted: re.Match[str]) -> str:
+    return "0" if numbers.looks_numeric(quoted[0][1:-1].strip()) else "text"
+
+
+def _split(lines: pa.Array, separator: str, quote: str, name: str, first: int = 1) -> Grid:
+    if separator == " ":
+        lines = pc.utf8_trim_whitespace(lines)
+        rows = pc.utf8_split_whitespace(lines)
+    else:
+        rows = pc.split_pattern(lines, separator)
+    grid = Grid.of(rows, np.arange(len(lines)) + first)
+    quotes = pc.sum(pc.count_substring(lines, quote)).as_py()
+    if not quotes:
+        return grid
+    wrapped = pc.and_(pc.starts_with(grid.cells, quote), pc.ends_with(grid.cells, quote))
+    if quotes == 2 * pc.and_(wrapped, pc.not_equal(grid.cells, quote)).true_count:
+        grid.cells = pc.utf8_trim_whitespace(pc.utf8_trim(grid.cells, quote))
+        return grid
+    # Some quoted cell holds a separator, a quote or a line end, so split record by record.
+    del grid, rows
+    if separator == " ":
+        lines = pc.replace_substring(lines, "\t", " ")
+    records = _records(lines, separator, quote, name, first)
+    chunks, starts = [], []
+    while chunk := list(islice(records, _CHUNK_ROWS)):
+        starts += [line for line, _ in chunk]
+        chunks.append(pa.array([row for _, row in chunk], _ROWS))
+    return Grid.of(pa.concat_arrays(chunks), np.array(starts))
+
+
+def _records(
+    lines: pa.Array, separator: str, quote: str, name: str, first: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line and its cells."""
+    counts = np.asarray(pc.count_substring(lines, separator))
+    usual = max(1, np.median(counts))
+    reader = csv.reader(
+        (line.as_py() + "\n" for line in lines),
+        delimiter=separator,
+        quotechar=quote,
+        skipinitialspace=True,
+    )
+    at = 0
+    try:
+        for row in reader:
+            # A record made of several whole rows has swallowed them, by a stray quote.
+            if reader.line_num > at + 1 and (counts[at : reader.line_num] >= usual).sum() > 1:
+                raise csv.Error
+            yield at + first, row
+            at = reader.line_num
+    except csv.Error:
+        raise InputError(
+            f"{name}, line {at + first}: a quotation mark is not closed; close or remove it"
+        ) from None
+
+
+def _read_arff(lines: pa.Array, name: str) -> Sheet:
+    lines = pc.utf8_trim_whitespace(lines)
+    end = pc.index(pc.starts_with(lines, "@data", ignore_case=True), True).as_py()
+    attributes = [m for line in lines[: max(0, end)].to_pylist() if (m := _ATTRIBUTE.match(line))]
+    if not attributes or end + 1 == len(lines):
+        raise InputError(f"{name} lacks ARFF's @attribute lines or its @data; export it again")
+    body = lines[end + 1 :]
+    if pc.starts_with(body, "{").true_count:
+        raise InputError(f"{name} is sparse ARFF; save it as ordinary ARFF or as CSV")
+    body = pc.if_else(pc.starts_with(body, "%"), "", body)
+    quote = "'" if pc.match_substring_regex(body, r"(^|,)\s*'").true_count else '"'
+    grid = _split(body, _separator(body, ",\t "), quote, name, first=end + 2)
+    rows = np.flatnonzero(grid.extents)
+    fits = grid.lengths[rows] == len(attributes)
+    if len(rows) and not fits.any():
+        raise InputError(
+            f"{name} declares {len(attributes)} attributes but line {grid.lines[rows[0]]} has "
+            f"{grid.lengths[rows[0]]} cells; export it again"
+        )
+    columns = []
+    for position, attribute in enumerate(attributes):
+        cells = grid.column(position, rows[fits])
+        nominal = not attribute[4].lower().startswith(("real", "numeric", "integer"))
+        heading = attribute[1] or attribute[2] or attribute[3] or ""
+        columns.append(Column(heading, pc.if_else(pc.equal(cells, "?"), "", cells), ".", nominal))
+    ragged = grid.ragged(rows[~fits], len(attributes))
+    return Sheet(name, columns, grid.lines[rows[fits]], ragged=ragged)
