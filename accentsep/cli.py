@@ -37,6 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
             result = execute(command, options, config)
         _print(result, as_json)
+        if server := result.values.get("server_pid"):
+            with suppress(KeyboardInterrupt):
+                os.waitpid(server, 0)
     except (InputError, StoreError, OSError) as error:
         print(f"accentsep: {' '.join(str(error).split())}", file=sys.stderr)
         return 2
@@ -146,6 +149,6 @@ def _return_to_launcher(options: dict[str, Any]) -> None:
         ancestors = psutil.Process().parents()
         os.chdir(next(p for p in ancestors if p.environ().get("MLFLOW_RUN_ID") != run_id).cwd())
     for name in _INPUT_PATHS:
-        if name in options and not Path(options[name]).exists():
-            if (project / options[name]).exists():
-                options[name] = str(project / options[name])
+        path = options.get(name)
+        if path and not Path(path).exists() and (project / path).is_file():
+            options[name] = str(project / path)

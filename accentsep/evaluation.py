@@ -1,10 +1,11 @@
 """The only splits and scores."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 from sklearn.model_selection import (
     GroupKFold,
     GroupShuffleSplit,
@@ -14,9 +15,12 @@ from sklearn.model_selection import (
 )
 
 from accentsep.console import count
+from accentsep.data.dataset import Dataset
 from accentsep.errors import InputError
 
 Fold = tuple[np.ndarray, np.ndarray]
+FitAndPredict = Callable[[Dataset, np.ndarray], np.ndarray]
+"""Training rows and test features in; log posteriors over all of the table's classes out."""
 
 # One confident mistake, or a class that training never saw, must not make the loss infinite.
 LOG_FLOOR = float(np.log(1e-15))
@@ -26,6 +30,13 @@ class Scores(NamedTuple):
     error: float
     balanced_error: float
     log_loss: float
+
+
+def split_groups(data: Dataset, split: str) -> np.ndarray | None:
+    """What to pass as `groups` for the split "groups" or "rows"."""
+    if split == "groups" and data.groups is None:
+        raise InputError("--split groups needs groups; name their column with --group")
+    return data.groups if split == "groups" else None
 
 
 def make_folds(
@@ -128,6 +139,28 @@ def held_out_log_proba(fitted: Any, X: np.ndarray, n_classes: int) -> np.ndarray
     return log_proba
 
 
+def predict_fold(method: FitAndPredict, data: Dataset, fold: Fold) -> np.ndarray:
+    """The test rows' log posteriors. Training rows of one class alone can only predict it."""
+    train, test = data.take(fold[0]), data.X[fold[1]]
+    if train.y.min() < train.y.max():
+        return method(train, test)
+    certain = np.where(np.arange(len(data.classes)) == train.y[0], 0.0, -np.inf)
+    return np.tile(certain, (len(test), 1))
+
+
+def out_of_fold(method: FitAndPredict, data: Dataset, folds: Sequence[Fold]) -> np.ndarray:
+    log_proba = np.empty((len(data.y), len(data.classes)))
+    for fold in folds:
+        log_proba[fold[1]] = predict_fold(method, data, fold)
+    return log_proba
+
+
+def never_trained(data: Dataset, folds: Sequence[Fold]) -> list[str]:
+    """The classes that some fold tests without a training row; those rows count as errors."""
+    codes = {code for train, test in folds for code in np.setdiff1d(data.y[test], data.y[train])}
+    return [data.classes[code] for code in sorted(codes)]
+
+
 def row_losses(y: np.ndarray, log_proba: np.ndarray) -> np.ndarray:
     return -np.maximum(log_proba[np.arange(len(y)), y], LOG_FLOOR)
 
@@ -144,3 +177,33 @@ def score(y: np.ndarray, log_proba: np.ndarray) -> Scores:
 def confusion(y: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
     """Counts, with true classes down and predicted classes across."""
     return np.bincount(y * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, -1)
+
+
+def resample(
+    y: np.ndarray, log_proba: np.ndarray, units: np.ndarray, seed: int, draws: int = 1000
+) -> dict[str, np.ndarray]:
+    """Each score under the bootstrap of whole units: groups, or rows with all their repeats.
+
+    The same seed and units give the same draws, so two models' scores subtract draw by draw.
+    """
+    _, units = np.unique(units, return_inverse=True)
+    n_units, n_classes = units.max() + 1, y.max() + 1
+    right, losses = log_proba.argmax(axis=1) == y, np.bincount(units, row_losses(y, log_proba))
+    random = np.random.default_rng(seed)
+    scores = np.empty((3, draws))
+    for draw in range(draws):
+        times = np.bincount(random.integers(n_units, size=n_units), minlength=n_units)
+        weights = times[units]
+        sizes = np.bincount(y, weights, n_classes)
+        hits = np.bincount(y, weights * right, n_classes)
+        balanced = (hits[sizes > 0] / sizes[sizes > 0]).mean()
+        scores[:, draw] = hits.sum() / sizes.sum(), balanced, times @ losses / sizes.sum()
+    return dict(zip(("accuracy", "balanced_accuracy", "log_loss"), scores, strict=True))
+
+
+def interval(draws: np.ndarray, n_units: int) -> tuple[float, float]:
+    """A 95% percentile interval, widened as Student's t widens a mean's when units are few."""
+    n = max(n_units, 2)
+    tail = ndtr(np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.025))
+    low, high = np.quantile(draws, [tail, 1 - tail])
+    return float(low), float(high)

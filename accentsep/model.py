@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -52,11 +53,20 @@ class Model:
         about = (data.label, data.positive, data.audio, data.notice)
         return cls(steps, Schema(list(data.features), classes, *about))
 
-    def log_proba(self, X: np.ndarray) -> np.ndarray:
-        """(rows, classes), in the order of `schema.classes`."""
+    def log_proba(self, X: np.ndarray, classes: Sequence[str] | None = None) -> np.ndarray:
+        """A column for each of `classes`, which include the model's own; the others get -inf."""
         for step in self.steps[:-1]:
             X = step.transform(X)
-        return self.steps[-1].predict_log_proba(X)
+        return self.classify(X, classes)
+
+    def classify(self, points: np.ndarray, classes: Sequence[str] | None = None) -> np.ndarray:
+        """As `log_proba`, for rows that are already in the model's space."""
+        own = self.steps[-1].predict_log_proba(points)
+        if classes is None or list(classes) == self.schema.classes:
+            return own
+        log_proba = np.full((len(points), len(classes)), -np.inf)
+        log_proba[:, [classes.index(name) for name in self.schema.classes]] = own
+        return log_proba
 
     def predictions(self, log_proba: np.ndarray) -> pd.DataFrame:
         """The column `label`, then a column `p(CLASS)` for each class."""

@@ -23,10 +23,12 @@ from accentsep.errors import InputError, StoreError
 from accentsep.tracking import database
 
 DEFAULT_EXPERIMENT = "accentsep"
+UI_PORT = 5000
 
 # These log a traceback, or a line a migration, for what `reporting` says in one line.
 for _noisy in ("mlflow.store.db.utils", "alembic", "urllib3.connectionpool"):
     logging.getLogger(_noisy).setLevel(logging.CRITICAL)
+logging.getLogger("mlflow.pyfunc").setLevel(logging.WARNING)
 
 
 @dataclass(frozen=True)
@@ -128,8 +130,24 @@ class Store:
                 experiment_ids = [e.experiment_id for e in self.client.search_experiments(view)]
             return self.client.search_runs(experiment_ids, where, view)
 
-    def link(self, run_id: str, experiment_id: str) -> str:
+    def latest_experiment(self) -> str:
+        """The experiment of the newest run."""
+        with self.reporting():
+            experiments = [each.experiment_id for each in self.client.search_experiments()]
+            newest = self.client.search_runs(experiments, max_results=1)
+        return newest[0].info.experiment_id if newest else "0"
+
+    @property
+    def server(self) -> str | None:
+        uri = self.location.uri
+        return redact(uri).rstrip("/") if uri.startswith(("http://", "https://")) else None
+
+    def link(self, run_id: str) -> str:
         """The run's page: on the tracking server, or where `accentsep ui` serves it."""
-        is_server = self.location.uri.startswith(("http://", "https://"))
-        base = redact(self.location.uri).rstrip("/") if is_server else "http://127.0.0.1:5000"
-        return f"{base}/#/experiments/{experiment_id}/runs/{run_id}"
+        with self.reporting():
+            page = run_page(self.client.get_run(run_id).info.experiment_id, run_id)
+        return f"{self.server or f'http://127.0.0.1:{UI_PORT}'}/{page}"
+
+
+def run_page(experiment_id: str, run_id: str) -> str:
+    return f"#/experiments/{experiment_id}/runs/{run_id}"

@@ -1,0 +1,71 @@
+"""The plots of a study. Each takes the table of its complete trials."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import Normalize
+from matplotlib.ticker import MaxNLocator
+
+from accentsep.report.canvas import COLOURS, GREY, finish, new_figure
+from accentsep.result import Plot
+
+_SIZE = (6.4, 3.8)
+
+
+def history(trials: pd.DataFrame, metric: str, name: str, notice: str) -> Plot:
+    figure, axes = new_figure(size=_SIZE)
+    axes.plot(trials["trial"], trials[metric], "o", ms=3.5, color=GREY, alpha=0.6, label="trial")
+    best = np.minimum.accumulate(trials[metric])
+    axes.step(trials["trial"], best, where="post", color=COLOURS[0], lw=2, label="best so far")
+    axes.set(xlabel="trial", ylabel=name)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
+    return finish(figure, f"The {name} of each trial, in the order they ran.", notice)
+
+
+def importances(shares: dict[str, float], notice: str) -> Plot:
+    figure, axes = new_figure(size=_SIZE)
+    bars = axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=COLOURS[0])
+    axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=9)
+    axes.set(xlabel="importance", xticks=[], xmargin=0.1)
+    return finish(figure, "How much each parameter sets the best quarter of trials apart.", notice)
+
+
+def gamma_map(trials: pd.DataFrame, metric: str, name: str, best: int, notice: str) -> Plot:
+    variants = sorted(set(trials["covariance"]))
+    size = (2.2 + 2.7 * len(variants), 3.8)
+    figure, panels = new_figure(len(variants), size=size, sharex=True, sharey=True, squeeze=False)
+    shades = Normalize(trials[metric].min(), trials[metric].quantile(0.9))
+    for axes, variant in zip(panels[0], variants, strict=True):
+        rows = trials[trials["covariance"] == variant].sort_values(metric, ascending=False)
+        size_of_dot = 45 if len(trials) < 300 else 14
+        where = rows["gamma"], rows["n_components"]
+        dots = axes.scatter(*where, size_of_dot, rows[metric], cmap="viridis", norm=shades)
+        winner = rows[rows["trial"] == best]
+        ring = {"facecolors": "none", "edgecolors": COLOURS[5], "linewidths": 2}
+        axes.scatter(winner["gamma"], winner["n_components"], 200, **ring)
+        axes.set(title=variant, xlabel="gamma", xscale="log")
+        axes.tick_params(
+            which="minor", labelbottom=trials["gamma"].max() < 8 * trials["gamma"].min()
+        )
+    panels[0, 0].set_ylabel("components")
+    panels[0, 0].yaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.colorbar(dots, ax=panels[0], label=name, extend="max")
+    caption = "Trials by gamma and components, for each covariance variant. Darker is better"
+    return finish(figure, f"{caption}, and the best is ringed.", notice)
+
+
+def against_gamma(trials: pd.DataFrame, metric: str, name: str, notice: str) -> Plot:
+    figure, axes = new_figure(size=_SIZE)
+    proved = trials[trials["separable"] == 1]
+    axes.plot(proved["gamma"], proved[metric], "o", ms=4, color=COLOURS[0])
+    axes.set(xlabel="gamma", ylabel=name, xscale="log" if len(proved) else "linear")
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    return finish(figure, f"The {name} at each gamma that separates.", notice)
+
+
+def pareto(trials: pd.DataFrame, front: pd.DataFrame, notice: str) -> Plot:
+    figure, axes = new_figure(size=_SIZE)
+    axes.plot(trials["n_components"], trials["cv_error"], "o", ms=3.5, color=GREY, alpha=0.6)
+    axes.step(front["n_components"], front["cv_error"], "o-", where="pre", color=COLOURS[0])
+    axes.set(xlabel="components", ylabel="cross-validated error")
+    return finish(figure, "The line joins the trials that no other beats on both counts.", notice)

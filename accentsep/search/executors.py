@@ -1,0 +1,68 @@
+"""Where trials run: in local processes, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from accentsep.console import note, redact
+from accentsep.errors import InputError, StoreError
+from accentsep.parallel import ProcessPool, WorkerDied
+from accentsep.search.loop import Submit
+from accentsep.search.scoring import Task
+from accentsep.search.trials import Outcome, Params
+
+Work = Callable[[Task, Params], Outcome]
+
+
+def _wait(future: Any, death: type[Exception], timeout: float | None) -> Outcome:
+    try:
+        return future.result(timeout)
+    except death as error:
+        return Outcome(error=str(error), worker_died=True)
+
+
+@contextmanager
+def local(work: Work, task: Task, workers: int) -> Iterator[tuple[Submit, int]]:
+    with ProcessPool(workers) as pool:
+        yield lambda params: partial(_wait, pool.submit(work, task, params), WorkerDied), workers
+
+
+@contextmanager
+def cluster(
+    work: Work, task: Task, workers: int | None, address: str
+) -> Iterator[tuple[Submit, int]]:
+    """The table is sent once. The scheduler keeps it for workers that join or restart."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("--scheduler needs the extra `dask`: pip install '.[dask]'") from None
+    try:
+        client = Client(address, timeout=5, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise StoreError(
+            f"no Dask scheduler answers at {redact(address)} ({redact(str(error))}); "
+            "start one with `dask scheduler`"
+        ) from None
+
+    def wait(future: Any, timeout: float | None) -> Outcome:
+        try:
+            return _wait(future, KilledWorker, timeout)
+        except CancelledError:
+            raise StoreError(
+                f"the Dask scheduler at {redact(address)} went away; "
+                "start it again and repeat the command"
+            ) from None
+
+    with client:
+        if not client.nthreads():
+            note(f"Waiting for a worker; start one with: dask worker {redact(address)}")
+            client.wait_for_workers(1)
+        shared = client.submit(_keep, task, pure=False)
+        slots = workers or sum(client.nthreads().values())
+        yield lambda params: partial(wait, client.submit(work, shared, params, pure=False)), slots
+
+
+def _keep(task: Task) -> Task:
+    return task

@@ -1,0 +1,144 @@
+"""Choose each trial from the seed and the earlier trials alone.
+
+Trial n is drawn by a sampler seeded from (seed, n) that knows the results of trials 0 to n - lag.
+Nothing depends on timing or on a sampler's state, so a resumed study takes the same course as an
+uninterrupted one, and `lag` trials can be under way at once.
+"""
+
+from collections import Counter, deque
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.samplers import BaseSampler, RandomSampler, TPESampler
+from optuna.trial import TrialState, create_trial
+
+from accentsep.search.space import SearchSpace
+from accentsep.search.trials import OBJECTIVES, Params, Trial, complete, pareto_front, ranked
+from accentsep.settings.study import SearchOptions
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+# TPE's cost grows with its history. Every REFRESH trials, a long history is thinned to its
+# BEST trials and an even sample of the OTHERS.
+REFRESH, BEST, OTHERS = 50, 40, 110
+
+
+class Proposer:
+    def __init__(
+        self,
+        space: SearchSpace,
+        options: SearchOptions,
+        objective: str,
+        history: Iterable[Trial] = (),
+        workers: int = 1,
+    ) -> None:
+        self.space, self.options, self.objective = space, options, objective
+        self.lag = max(4, 2 * workers)
+        self.history = list(history)
+        self.completed = len(complete(self.history))
+        self._proposed = len(self.history)
+        self._seen = Counter(_key(trial.params) for trial in self.history)
+        self._retries = deque(trial.params for trial in self.history if self._retry(trial))
+        self._memory: optuna.Study | None = None
+        self._thinned = self._remembered = 0
+
+    @cached_property
+    def cells(self) -> list[Params] | None:
+        """The grid, or all of a small discrete space, in an order that the seed fixes."""
+        is_grid = self.options.sampler == "grid"
+        if (cells := self.space.cells(self.options.grid_points if is_grid else None)) is None:
+            return None
+        return [cells[i] for i in np.random.default_rng(self.options.seed).permutation(len(cells))]
+
+    @cached_property
+    def _unseen_cells(self) -> Iterable[Params]:
+        return (cell for cell in self.cells or () if _key(cell) not in self._seen)
+
+    def propose(self) -> Params | None:
+        """The next trial's parameters, new to the study, or None if the space is used up."""
+        params = self._retries.popleft() if self._retries else self._draw()
+        if params is not None:
+            self._seen[_key(params)] += 1
+            self._proposed += 1
+        return params
+
+    def tell(self, trial: Trial) -> None:
+        self.history.append(trial)
+        self.completed += trial.error is None
+        if self._retry(trial):
+            self._retries.append(trial.params)
+
+    def _retry(self, trial: Trial) -> bool:
+        """A worker's death may not be the parameters' fault, so they get one more try."""
+        return trial.worker_died and self._seen[_key(trial.params)] == 1
+
+    def _draw(self) -> Params | None:
+        if self.options.sampler != "grid":
+            seeds = np.random.SeedSequence([self.options.seed, self._proposed]).generate_state(5)
+            for attempt, seed in enumerate(seeds.tolist()):
+                guided = self.options.sampler == "tpe" and attempt == 0
+                sampler = (
+                    TPESampler(seed=seed, multivariate=True) if guided else RandomSampler(seed)
+                )
+                if _key(params := self._ask(sampler)) not in self._seen:
+                    return params
+        return next(iter(self._unseen_cells), None)
+
+    def _ask(self, sampler: BaseSampler) -> Params:
+        memory = self._recall(max(0, self._proposed - self.lag + 1))
+        memory.sampler = sampler
+        trial = memory.ask(self.space.searched)
+        point = trial.params
+        memory.tell(trial, state=TrialState.FAIL)  # only a draw: samplers ignore failed trials
+        return self.space.params(point)
+
+    def _recall(self, known: int) -> optuna.Study:
+        """An in-memory study of what the sampler may know: the first `known` trials, thinned."""
+        thinned = known // REFRESH * REFRESH if known >= BEST + OTHERS else 0
+        if self._memory is None or thinned != self._thinned:
+            directions = ["minimize"] * len(OBJECTIVES[self.objective])
+            self._memory = optuna.create_study(directions=directions, sampler=RandomSampler())
+            self._memory.add_trials(self._frozen(self._thin(self.history[:thinned])))
+            self._thinned = self._remembered = thinned
+        self._memory.add_trials(self._frozen(complete(self.history[self._remembered : known])))
+        self._remembered = known
+        return self._memory
+
+    def _thin(self, trials: list[Trial]) -> list[Trial]:
+        order = ranked(trials, self.objective)
+        rest = order[BEST:]
+        spread = np.linspace(0, len(rest) - 1, min(OTHERS, len(rest))).astype(int)
+        front = pareto_front(order) if self.objective == "pareto" else []
+        kept = {
+            trial.number: trial for trial in (*order[:BEST], *front, *(rest[i] for i in spread))
+        }
+        return [kept[number] for number in sorted(kept)]
+
+    def _frozen(
+        self, trials: list[Trial], objectives: int | None = None
+    ) -> list[optuna.trial.FrozenTrial]:
+        return [
+            create_trial(
+                params=self.space.point(trial.params),
+                distributions=self.space.searched,
+                values=trial.values(self.objective)[:objectives],
+            )
+            for trial in trials
+        ]
+
+    def importances(self) -> dict[str, float]:
+        """Each searched parameter's share in what sets the best trials apart (PED-ANOVA)."""
+        trials = self._thin(self.history)
+        if len(trials) < 10 or len(self.space.searched) < 2:
+            return {}
+        study = optuna.create_study(sampler=RandomSampler())
+        study.add_trials(self._frozen(trials, objectives=1))
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
+        return optuna.importance.get_param_importances(study, evaluator=evaluator)
+
+
+def _key(params: Params) -> tuple[Any, ...]:
+    return tuple(sorted(params.items()))

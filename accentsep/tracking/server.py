@@ -1,0 +1,61 @@
+"""A light MLflow server on loopback: one worker, and no job runners."""
+
+import atexit
+import http.client
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+
+import psutil
+
+from accentsep.errors import InputError, StoreError
+from accentsep.tracking.store import UI_PORT, Store
+
+_HOST = "127.0.0.1"
+
+
+def serve(store: Store, port: int | None) -> tuple[str, int]:
+    """Start the server, which ends with this process; its address and its process id."""
+    chosen = _free(port or UI_PORT) or (None if port else _free(0))
+    if chosen is None:
+        raise InputError(f"port {port} is in use; choose another --port")
+    log = store.home / "ui.log"
+    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--host", _HOST]
+    with log.open("wb") as output:
+        server = subprocess.Popen(
+            [*command, "--port", str(chosen), "--backend-store-uri", store.location.uri],
+            cwd=store.home.parent,
+            env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+    atexit.register(_stop, psutil.Process(server.pid))
+    while not _answers(chosen):
+        if server.poll() is not None:
+            raise StoreError(f"MLflow's server stopped as it started; {log} says why")
+        time.sleep(0.2)
+    return f"http://{_HOST}:{chosen}", server.pid
+
+
+def _free(port: int) -> int | None:
+    with suppress(OSError), socket.create_server((_HOST, port)) as probe:
+        return probe.getsockname()[1]
+    return None
+
+
+def _answers(port: int) -> bool:
+    with suppress(OSError), closing(http.client.HTTPConnection(_HOST, port, timeout=2)) as probe:
+        probe.request("GET", "/health")
+        return probe.getresponse().status == 200
+    return False
+
+
+def _stop(server: psutil.Process) -> None:
+    with suppress(psutil.Error):
+        for process in [*server.children(recursive=True), server]:
+            with suppress(psutil.Error):
+                process.terminate()

@@ -1,0 +1,119 @@
+"""A study in MLflow: one parent run, and a child for each trial.
+
+A trial goes to MLflow first and to Optuna second. Whatever a kill leaves between the two is
+settled by `recover`: a finished child is handed back to Optuna, and a half-written one is binned.
+"""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from mlflow.entities import Run
+
+from accentsep.errors import InputError
+from accentsep.result import Result
+from accentsep.search.trials import Trial, describe
+from accentsep.tracking import runs
+from accentsep.tracking.store import Store, run_page
+
+_STUDY_TAG = "accentsep.study_id"
+_TRIAL_TAG = "accentsep.trial"
+_RECORD_TAG = "accentsep.trial_record"
+_SUMMARY_TAG = "accentsep.summarised_trials"
+MODEL_TAG = "accentsep.model_uri"
+
+
+class StudyRuns:
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        study_id: str,
+        has_trials: bool,
+        tags: Mapping[str, str],
+        params: Mapping[str, Any],
+    ) -> None:
+        """Find the study's parent run, or start it. `params` go on every trial."""
+        self.store, self._params = store, params
+        self._tags = {**tags, "accentsep.study": name}
+        found = store.find(None, f"tags.`{_STUDY_TAG}` = '{study_id}'", deleted=True)
+        if not found and has_trials:
+            raise InputError(
+                f"the runs of study {name!r} are not in this tracking store; "
+                "set MLFLOW_TRACKING_URI to the one that has them, or choose another --study"
+            )
+        tags = {**self._tags, _STUDY_TAG: study_id}
+        self.parent: Run = found[0] if found else runs.start(store, f"study {name}", tags)
+        self.run_id: str = self.parent.info.run_id
+        runs.require_known_format(self.parent)
+        with store.reporting():
+            store.require_active(self.parent.info.experiment_id)
+        if self.parent.info.lifecycle_stage != "active":
+            raise InputError(
+                f"the run of study {name!r} was deleted; choose another --study, "
+                f"or restore it with: mlflow runs restore --run-id {self.run_id}"
+            )
+
+    def _children(self, where: str, deleted: bool = False) -> list[Run]:
+        where = f"{where} and tags.`{runs.PARENT_TAG}` = '{self.run_id}'"
+        return self.store.find([self.parent.info.experiment_id], where, deleted)
+
+    def recover(self, number: int) -> Trial | None:
+        """Bin what was cut short; return trial `number` if only Optuna has not heard of it."""
+        for run in self._children("attributes.status = 'RUNNING'"):
+            runs.discard(self.store, run)
+        for run in self._children(f"tags.`{_TRIAL_TAG}` = '{number}'"):
+            if run.info.status == "KILLED":
+                runs.discard(self.store, run)
+            else:
+                return Trial(**json.loads(run.data.tags[_RECORD_TAG]) | {"run_id": run.info.run_id})
+        return None
+
+    def record(self, trial: Trial, files: Mapping[str, bytes]) -> str:
+        """Write a trial's run, and return its id."""
+        words = describe(trial.params)
+        outcome = f"Failed: {trial.error}" if trial.error else "Its scores helped choose the model."
+        note = f"Trial {trial.number} of study {self._tags['accentsep.study']}: {words}. {outcome}"
+        tags = {
+            **self._tags,
+            _TRIAL_TAG: str(trial.number),
+            _RECORD_TAG: json.dumps(asdict(trial)),
+            runs.NOTE_TAG: runs.markdown([note]),
+        }
+        # MLflow sorts and filters parameters as text, so the numeric ones are metrics as well.
+        numbers = {k: v for k, v in trial.params.items() if isinstance(v, int | float)}
+        if "gamma" in numbers:
+            numbers["log10_gamma"] = math.log10(numbers["gamma"])
+        ended = runs.now()
+        started = ended - int(1000 * trial.seconds)
+        run = runs.start(self.store, f"trial {trial.number}: {words}", tags, self.parent, started)
+        metrics = {**numbers, **trial.metrics, "trial": trial.number}
+        runs.log(self.store, run, {**self._params, **trial.params}, metrics)
+        runs.log_files(self.store, run, files)
+        runs.end(self.store, run, "FAILED" if trial.error else "FINISHED", ended)
+        return run.info.run_id
+
+    @property
+    def summarised(self) -> int:
+        """How many trials the parent's summary covers."""
+        return int(self.parent.data.tags.get(_SUMMARY_TAG, 0))
+
+    def summarise(self, summary: Result, trials: int) -> None:
+        """Bring the parent up to date. Its curves gain only the steps that they lack."""
+        curves = {
+            key: {step: value for step, value in curve.items() if step >= self.summarised}
+            for key, curve in summary.curves.items()
+        }
+        best, model = summary.values["best_run_id"], summary.values["model_uri"]
+        link = run_page(self.parent.info.experiment_id, best)
+        tags = {
+            _SUMMARY_TAG: str(trials),
+            "accentsep.best_run_id": best,
+            runs.NOTE_TAG: f"[Open the best trial]({link})\n\n{runs.markdown(summary.findings)}",
+            **({MODEL_TAG: model} if model else {}),
+        }
+        runs.log_files(self.store, self.parent, summary.artifacts())
+        runs.log(self.store, self.parent, metrics=summary.metrics, curves=curves)
+        runs.log(self.store, self.parent, tags=tags)

@@ -1,0 +1,28 @@
+"""`studies`: list the stored studies."""
+
+from accentsep.result import Result
+from accentsep.search.storage import read_studies
+from accentsep.search.trials import OBJECTIVES, describe
+from accentsep.settings.study import StudiesSettings
+from accentsep.tracking.store import locate
+from accentsep.workflows.study_summary import standing
+
+
+def run(settings: StudiesSettings) -> Result:
+    home = locate().home
+    rows = [
+        {**standing(study), "data": study.record.get("data"), "run_id": study.record.get("run_id")}
+        for study in read_studies(home, settings.storage)
+    ]
+    lines = [_line(row) for row in rows] or ["There are no studies here; `search` starts one."]
+    return Result("Studies", lines, {"studies": rows})
+
+
+def _line(row: dict) -> str:
+    line = f"{row['study']}: {row['finished_trials']} of {row['n_trials']} trials on {row['data']}"
+    if row["failed_trials"]:
+        line += f", {row['failed_trials']} failed"
+    if row["best_value"] is None:
+        return line
+    best = f"{OBJECTIVES[row['objective']][0]} {row['best_value']:.3g}"
+    return f"{line}; best {best} ({describe(row['best_params'])}), run {row['best_run_id']}"

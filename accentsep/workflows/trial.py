@@ -1,0 +1,58 @@
+"""One trial, as a worker runs it: parameters in; scores, weights and rendered plots out."""
+
+import time
+import traceback
+
+import numpy as np
+
+from accentsep.data.dataset import Dataset
+from accentsep.evaluation import confusion, score
+from accentsep.model import WEIGHTS
+from accentsep.report.fits import confusion_plot, projection_plot
+from accentsep.search.scoring import Task, cross_validate, fit_model, held_out_metrics
+from accentsep.search.trials import Outcome, Params
+from accentsep.spaces import landmarks_for
+
+
+def run_trial(task: Task, params: Params) -> Outcome:
+    start = time.perf_counter()
+    try:
+        outcome = (_fewest_components if task.objective == "components" else _classify)(
+            task, params
+        )
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:1000]
+        outcome = Outcome(files={"error.txt": traceback.format_exc().encode()}, error=cause)
+    outcome.seconds = time.perf_counter() - start
+    return outcome
+
+
+def _classify(task: Task, params: Params) -> Outcome:
+    data = task.data
+    held_out = cross_validate(task, params)
+    model, points = fit_model(params, data, landmarks_for(len(data.y)))
+    training = score(data.y, model.classify(points, data.classes))
+    metrics = {
+        **held_out_metrics(data.y, held_out),
+        "train_error": training.error,
+        "train_log_loss": training.log_loss,
+        "n_components": params.get("n_components", points.shape[1]),
+    }
+    counts = confusion(data.y, held_out.argmax(axis=1), len(data.classes))
+    files = {
+        WEIGHTS: model.to_bytes(),
+        "confusion.png": confusion_plot(counts, data.classes, "Held-out rows", data.notice).png,
+        "projection.png": _projection(points, data, params),
+    }
+    return Outcome(metrics, files)
+
+
+def _fewest_components(task: Task, params: Params) -> Outcome:
+    raise NotImplementedError
+
+
+def _projection(points: np.ndarray, data: Dataset, params: Params) -> bytes:
+    is_raw = params["space"] == "raw"
+    labels = (*data.features, "class")[:2] if is_raw else ("component 1", "component 2")
+    title = "The rows in this trial's space"
+    return projection_plot(points, data.y, data.classes, title, data.notice, labels).png
