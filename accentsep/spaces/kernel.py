@@ -29,7 +29,6 @@ BLOCK_ENTRIES = 2**16
 PRODUCT_REACH = 1e4
 """Up to this gamma |x|², distances from a matrix product keep the kernel right to about 1e-12."""
 NEGLIGIBLE_EXPONENT = -40.0
-SMALL_BYTES = 2**26
 
 
 def landmarks_for(rows: int) -> int | None:
@@ -133,12 +132,11 @@ class KernelSpace(Space):
         if gamma is not None and not (isinstance(gamma, Real) and 0 < float(gamma) < np.inf):
             raise InputError(f"gamma is {gamma!r}; give a positive number or None.")
         X = validate_data(self, X, dtype=np.float64)
-        if (needed := kernel_bytes(len(X), self.landmarks)) > SMALL_BYTES:
-            require_memory(
-                needed,
-                f"Kernel PCA of {len(X):,} rows",
-                "Use fewer rows, or approximate it with a few hundred landmarks.",
-            )
+        require_memory(
+            kernel_bytes(len(X), self.landmarks),
+            f"Kernel PCA of {len(X):,} rows",
+            "use fewer rows, or approximate it with a few hundred landmarks",
+        )
         self.gamma_ = median_gamma(X) if gamma is None else float(gamma)
         self.mean_ = centre_of(X)
         centred = X - self.mean_

@@ -36,6 +36,13 @@ def principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values[:rank], axes[:rank].T * signs(axes[:rank].T)
 
 
+def whitening(centred: np.ndarray) -> np.ndarray:
+    """(features, rank): the map to uncorrelated columns of variance 1, whatever their units."""
+    inverse = inverse_deviations(centred)
+    values, axes = principal_axes(centred * inverse)
+    return inverse[:, None] * axes * (np.sqrt(len(centred)) / values)
+
+
 class Affine(Space):
     """(X - mean) @ weights, or (X - mean) * weights when `weights` is a vector."""
 
@@ -62,11 +69,8 @@ class Scaler(Affine):
             raise InputError(f"kind is {self.kind!r}; choose standard or whiten.")
         X = validate_data(self, X, dtype=np.float64)
         self.mean_ = centre_of(X)
-        centred = X - self.mean_
-        self.weights_ = inverse_deviations(centred)
-        if self.kind == "whiten":
-            values, axes = principal_axes(centred * self.weights_)
-            self.weights_ = self.weights_[:, None] * axes * (np.sqrt(len(X)) / values)
+        scaling = whitening if self.kind == "whiten" else inverse_deviations
+        self.weights_ = scaling(X - self.mean_)
         return self
 
 

@@ -1,0 +1,58 @@
+"""The fewest leading columns in which the classes separate."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from accentsep.separability.certificates import Verdict
+from accentsep.separability.verdicts import as_problem, decide
+
+FIRST_TRY = 16
+
+
+@dataclass(frozen=True)
+class Fewest:
+    count: int | None
+    """The fewest columns shown to separate; None if even all of them were not."""
+    more_than: int
+    """The most columns shown not to separate."""
+    columns: int
+    """The columns there were."""
+    verdict: Verdict
+    """At `count` columns, or at all of them when `count` is None."""
+    below: Verdict | None = None
+    """At `count` - 1 columns."""
+
+    @property
+    def proved(self) -> bool:
+        """Whether certificates pin the answer: `count` and no fewer, or no count at all."""
+        return self.more_than == (self.columns if self.count is None else self.count - 1)
+
+
+def fewest_components(Z: Any, y: Any, guess: int | None = None) -> Fewest:
+    """Bisect over the leading columns of Z: a column more can never undo a separation.
+
+    The cost of a verdict grows with the cube of the columns, so the search widens from a small
+    count, or from `guess`, until it has a count on each side.
+    """
+    Z, y = as_problem(Z, y)
+    columns = Z.shape[1]
+    verdicts: dict[int, Verdict] = {}
+    low, high = 0, columns + 1
+    count = min(guess or FIRST_TRY, columns)
+    stride = max(2, count // 16) if guess else FIRST_TRY
+    while high - low > 1:
+        verdicts[count] = decide(Z[:, :count], y)
+        if verdicts[count].separable:
+            high = count
+            count = max(high - stride, (low + high) // 2)
+        else:
+            low = count
+            count = min(low + stride, columns if high > columns else (low + high) // 2)
+        stride *= 2
+    more_than = max((k for k, v in verdicts.items() if v.separable is False), default=0)
+    if high > columns:
+        return Fewest(None, more_than, columns, verdicts[columns])
+    below = verdicts[low] if low else decide(np.zeros((len(y), 0)), y)
+    return Fewest(high, more_than, columns, verdicts[high], below)

@@ -1,0 +1,41 @@
+"""Whitened coordinates for the solver. No invertible affine map changes a verdict."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from accentsep.separability.certificates import imbalance, rounding, with_ones
+from accentsep.spaces.linear import centre_of, whitening
+
+
+class Frame(NamedTuple):
+    """Z = [X - origin, 1] basis, with orthogonal columns of mean square 1."""
+
+    Z: np.ndarray
+    shifted: np.ndarray
+    """X - origin."""
+    origin: np.ndarray
+    basis: np.ndarray
+
+    def feature_weights(self, weights: np.ndarray) -> np.ndarray:
+        """The solver's weights as a row for every class over [X, 1]."""
+        mapped = np.vstack([weights @ self.basis.T, np.zeros(len(self.basis))])
+        mapped[:, -1] -= mapped[:, :-1] @ self.origin
+        return mapped
+
+    def residual(self, y: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+        """A' m for a table of multipliers, free of the rounding that went into Z."""
+        return imbalance(self.shifted, y, multipliers)[:-1] @ self.basis
+
+
+def whitened(X: np.ndarray) -> Frame:
+    """Directions that only the rounding of the features spans are left out."""
+    sample = np.sort(X[:: 1 + len(X) // 32], axis=0)
+    origin = sample[len(sample) // 2]
+    shifted = X - origin
+    mean = centre_of(shifted)
+    axes = whitening(shifted - mean)
+    noise = rounding(X.shape[1]) * (np.abs(X).max(axis=0) @ np.abs(axes))
+    axes = axes[:, (noise > 0) & (noise < 1)]
+    basis = np.block([[axes, np.zeros((len(axes), 1))], [-mean @ axes, 1.0]])
+    return Frame(with_ones(shifted) @ basis, shifted, origin, basis)

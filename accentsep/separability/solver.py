@@ -1,0 +1,126 @@
+"""Looks for weights with A w > 0, or for multipliers m >= 0 with A' m = 0.
+
+Exactly one exists (Gordan's theorem). Nothing here is trusted: the solver only proposes, and goes
+on for as long as its proposals fail the check in `certificates`.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from accentsep.separability.constraints import Constraints, class_scores
+from accentsep.separability.systems import FastSystem, PreciseSystem
+
+MAX_STEPS = 60
+FAST_STEPS = 24
+MAX_PROPOSALS = 16
+STEP_FRACTION = 0.99
+FIRST_SET = 5
+"""The first working set has this many constraints for each unknown."""
+
+
+class Blockade(NamedTuple):
+    """Constraints, and positive multipliers under which they nearly cancel."""
+
+    constraints: Constraints
+    multipliers: np.ndarray
+
+
+def proposals(Z: np.ndarray, y: np.ndarray, n_classes: int) -> Iterator[np.ndarray | Blockade]:
+    """Weights or blockades for Z, whose columns are orthogonal and of one length.
+
+    A few of the constraints decide the answer. Start with a random sample and those that least
+    squares satisfies worst, and add more whenever weights that satisfy the set fail outside it.
+    """
+    fit = np.eye(n_classes)[y].T @ Z
+    weights = fit[:-1] - fit[-1]
+    margins = _all_margins(Z, y, weights)
+    if margins.min() > 0:
+        yield weights
+    total = len(y) * (n_classes - 1)
+    spread = min(FIRST_SET * weights.size // 2, total // 2)
+    cells = np.random.default_rng(0).choice(np.flatnonzero(margins < np.inf), spread, replace=False)
+    while len(cells) < total:
+        size = 2 * len(cells)
+        size = total if 4 * size > total else size
+        margins[cells] = -np.inf
+        cells = np.argpartition(margins, size - 1)[:size]
+        for found in islice(_interior_point(Constraints(Z, y, n_classes, cells)), MAX_PROPOSALS):
+            if not isinstance(found, Blockade):
+                margins = _all_margins(Z, y, found)
+                if margins.min() <= 0 and size < total:
+                    break
+            yield found
+        else:
+            return
+
+
+def _all_margins(Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The flat (rows, classes) table of margins, infinite at each row's own class."""
+    scores, own = class_scores(Z, weights), (np.arange(len(y)), y)
+    margins = scores[own][:, None] - scores
+    margins[own] = np.inf
+    return margins.ravel()
+
+
+def _interior_point(A: Constraints) -> Iterator[np.ndarray | Blockade]:
+    """Mehrotra's predictor-corrector method on A w = s, A' m = 0, s m = 0 with s, m >= 0.
+
+    Its limit has s + m > 0: every slack is positive, or some multipliers are. The predictor step
+    satisfies both equations, so it is proposed as soon as its signs are right.
+    """
+    weights = np.zeros(A.shape)
+    slacks, multipliers = np.ones(len(A)), np.ones(len(A))
+    setbacks = 0
+    for step in range(MAX_STEPS):
+        scales = multipliers / slacks
+        precise = (step >= FAST_STEPS or setbacks > 1) and PreciseSystem.affordable(A)
+        solve = (PreciseSystem(A, scales) if precise else FastSystem(A, scales)).fit
+        margins = A.margins(weights)
+        guess = weights + solve(scales * (slacks - margins))
+        guessed_margins = A.margins(guess)
+        slack_step = guessed_margins - slacks
+        guessed_multipliers = -scales * slack_step
+        if guessed_margins.min() > 0:
+            yield guess
+        elif (kept := _support(guessed_multipliers, multipliers)) is not None:
+            yield Blockade(A.subset(kept), guessed_multipliers[kept])
+            setbacks += 1
+
+        multiplier_step = guessed_multipliers - multipliers
+        gap = slacks @ multipliers
+        guessed_gap = _advance(slacks, slack_step, 1) @ _advance(multipliers, multiplier_step, 1)
+        target = np.clip(guessed_gap / gap, 1e-3, 0.95) ** 3 * gap / len(A)
+        pull = (target - slack_step * multiplier_step) / slacks
+        correction = solve(pull)
+        shift = A.margins(correction)
+        slack_step += shift
+        multiplier_step += pull - scales * shift
+
+        length = _step_length(slacks, slack_step, STEP_FRACTION)
+        weights = weights + length * (guess + correction - weights)
+        slacks = slacks + length * slack_step
+        multipliers = _advance(multipliers, multiplier_step, STEP_FRACTION)
+        if not 1e-40 < gap < np.inf:
+            return
+        if (margins := A.margins(weights)).min() > 0:
+            yield weights
+
+
+def _support(guessed: np.ndarray, current: np.ndarray) -> np.ndarray | None:
+    """Which guessed multipliers look truly positive; None while others are clearly negative."""
+    top, dip = guessed.max(), max(-guessed.min(), 0.0)
+    if not (top > 1e-6 * current.max() and dip < 1e-6 * top):
+        return None
+    return guessed > max(10 * dip, 1e-13 * top)
+
+
+def _step_length(values: np.ndarray, step: np.ndarray, fraction: float) -> float:
+    """At most 1, and at most `fraction` of the way to the first value that reaches zero."""
+    return fraction / max(-float((step / values).min()), fraction)
+
+
+def _advance(values: np.ndarray, step: np.ndarray, fraction: float) -> np.ndarray:
+    return values + _step_length(values, step, fraction) * step

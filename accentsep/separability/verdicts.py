@@ -1,0 +1,146 @@
+"""From a table to a checked verdict: whiten, let the solver propose, map back, check."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import nnls
+from sklearn.utils.validation import check_X_y
+
+from accentsep.errors import InputError
+from accentsep.parallel import require_memory
+from accentsep.separability.certificates import (
+    Verdict,
+    margins,
+    multipliers_hold,
+    weights_hold,
+    with_ones,
+)
+from accentsep.separability.constraints import Constraints
+from accentsep.separability.frames import Frame, whitened
+from accentsep.separability.solver import Blockade, proposals
+from accentsep.separability.systems import FastSystem, PreciseSystem
+
+THINNING_WORK = 2e8
+"""The most constraints x unknowns² for which a certificate is cut down to few rows."""
+
+
+def check_separability(X: Any, y: Any) -> Verdict:
+    """Whether one linear score per class can rank every row's own class first.
+
+    `separable` is True with `weights`, False with `multipliers`, or None if neither was proved.
+    """
+    return decide(*as_problem(X, y))
+
+
+def as_problem(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Finite float features, and labels as positions among the sorted classes."""
+    try:
+        X, y = check_X_y(X, y, dtype=np.float64)
+    except ValueError as error:
+        raise InputError(str(error).splitlines()[0]) from error
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError("There is only one class; separability needs two or more.")
+    return X, labels
+
+
+def verdict_bytes(rows: int, columns: int, n_classes: int) -> int:
+    """The peak memory of one verdict."""
+    rank = min(rows, columns + 1)
+    system = 3 * (n_classes * rank) ** 2 if rank < rows else 0
+    return 8 * (system + 6 * rows * columns + rows * n_classes * (12 + (rank if system else 0)))
+
+
+def decide(X: np.ndarray, y: np.ndarray) -> Verdict:
+    """`check_separability` for arrays that `as_problem` returned; X may have no columns."""
+    undecided = Verdict(None, X, y)
+    n_classes = int(y.max()) + 1
+    if clashes := _clashes(X, y):
+        return _blocked_by(clashes, undecided)
+    require_memory(
+        verdict_bytes(*X.shape, n_classes),
+        f"A verdict on {X.shape[1]:,} columns and {n_classes} classes",
+        "use fewer components (--space pca --n-components N) or one class (--positive)",
+    )
+    frame = whitened(X)
+    with np.errstate(all="ignore"):
+        for found in proposals(frame.Z, y, n_classes):
+            if isinstance(found, Blockade):
+                if (multipliers := _polished(found, X, frame)) is not None:
+                    return replace(undecided, separable=False, multipliers=multipliers)
+                continue
+            weights = frame.feature_weights(found)
+            weights /= np.abs(margins(X, y, weights).min())
+            if weights_hold(X, y, weights):
+                return replace(undecided, separable=True, weights=weights)
+    return undecided
+
+
+def thinned(verdict: Verdict) -> Verdict:
+    """The same verdict with few blocking rows: at most one more than there are unknowns."""
+    if verdict.multipliers is None or verdict.identical_rows:
+        return verdict
+    X, y, n_classes = verdict.features, verdict.labels, verdict.multipliers.shape[1]
+    frame = whitened(X)
+    A = Constraints(frame.Z, y, n_classes, np.flatnonzero(verdict.multipliers))
+    if len(A) * A.unknowns**2 <= THINNING_WORK:
+        with suppress(RuntimeError), np.errstate(all="ignore"):  # nnls ran out of steps
+            values, _ = nnls(with_ones(A.dense()).T, np.append(np.zeros(A.unknowns), 1.0))
+            if (kept := values > 1e-12).any():
+                few = _polished(Blockade(A.subset(kept), values[kept]), X, frame)
+                return verdict if few is None else replace(verdict, multipliers=few)
+    return verdict
+
+
+def first_equal_rows(X: np.ndarray) -> np.ndarray:
+    """For each row, the first row that equals it."""
+    if X.shape[1] == 0:
+        return np.zeros(len(X), dtype=np.intp)
+    whole_rows = np.ascontiguousarray(X + 0.0).view(f"V{8 * X.shape[1]}").ravel()
+    _, first, inverse = np.unique(whole_rows, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
+def _clashes(X: np.ndarray, y: np.ndarray) -> tuple[tuple[int, ...], ...]:
+    first = first_equal_rows(X)
+    leaders = np.unique(first[y != y[first]])
+    return tuple(tuple(np.flatnonzero(first == row).tolist()) for row in leaders)
+
+
+def _blocked_by(clashes: tuple[tuple[int, ...], ...], undecided: Verdict) -> Verdict:
+    """Two equal rows each demand that their class beat the other's."""
+    X, y = undecided.features, undecided.labels
+    multipliers = np.zeros((len(y), y.max() + 1))
+    for first, *others in clashes:
+        other = next(row for row in others if y[row] != y[first])
+        multipliers[first, y[other]] = multipliers[other, y[first]] = 0.5 / len(clashes)
+    if not multipliers_hold(X, y, multipliers):
+        return undecided
+    return replace(undecided, separable=False, multipliers=multipliers, identical_rows=clashes)
+
+
+def _polished(blockade: Blockade, X: np.ndarray, frame: Frame) -> np.ndarray | None:
+    """The multipliers, refined until they cancel on the features themselves; None if they won't."""
+    A = blockade.constraints
+    for values in _refinements(blockade, frame):
+        if multipliers_hold(X, A.y, multipliers := A.table(values / values.sum())):
+            return multipliers
+    return None
+
+
+def _refinements(blockade: Blockade, frame: Frame) -> Iterator[np.ndarray]:
+    """Ever better projections onto A' m = 0 that move each multiplier in step with its size."""
+    A, start = blockade
+    yield start
+    fast, values = FastSystem(A, start), start
+    for _ in range(3):
+        values = values - start * A.margins(fast.solve(frame.residual(A.y, A.table(values))))
+        yield (values := np.where(values > 1e-6 * start, values, 0.0))
+    if PreciseSystem.affordable(A):
+        precise, values = PreciseSystem(A, start), start
+        for _ in range(2):
+            values = values - start * A.margins(precise.fit(values))
+            yield (values := np.where(values > 1e-6 * start, values, 0.0))
