@@ -14,16 +14,9 @@ from accentsep.data import builtin, limits
 from accentsep.data.layout import Grid, to_sheet
 from accentsep.data.sheet import Column, Sheet, listing, no_rows, quote
 from accentsep.errors import InputError
-from accentsep.parallel import require_memory
 
-AUDIO_SUFFIXES = (".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff")
-AUDIO_SUFFIXES += (".m4a", ".aac", ".wma", ".webm", ".amr")  # Unreadable, so named, not ignored.
-
+_WORKBOOK_COMPRESSION = 5
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_BYTES_PER_BYTE = 12
-_BYTES_PER_CELL = 32
-"""With the line above, the most memory that reading takes: for text, and for typed cells."""
-_SAMPLE_REMEDY = "use a sample of its rows"
 
 
 def builtin_name(data: Any) -> str | None:
@@ -55,7 +48,7 @@ def read_file(
     try:
         size = path.stat().st_size
         limits.check_bytes(name, size)
-        require_memory(size * _BYTES_PER_BYTE, f"Reading {name}", _SAMPLE_REMEDY)
+        limits.check_memory(name, size)
         with path.open("rb") as stream:
             raw = stream.read(size or limits.FILE_BYTES + 1)  # A pipe has no size.
     except FileNotFoundError:
@@ -69,18 +62,24 @@ def read_file(
         raise InputError(f"--sheet applies only to workbooks and {name} is none; leave it out")
     if raw.startswith(b"PAR1"):
         return _read_parquet(raw, name)
-    from accentsep.data.text import decode, read_text
+    from accentsep.data.text import read_text
 
-    return read_text(decode(raw, name), name, manifest)
+    return read_text(raw, name, manifest)
 
 
 def _read_workbook(raw: bytes, name: str, wanted: str | None) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    limits.check_memory(name, len(raw) * _WORKBOOK_COMPRESSION)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         titles = [title for title in book.sheet_names if wanted in (None, title)]
-        pages = {t: book.get_sheet_by_name(t).to_python(skip_empty_area=False) for t in titles}
+        pages = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            for title in titles
+        }
     except CalamineError:
         raise InputError(
             f"{name} is an archive or a damaged workbook; unpack it, or save it again"
@@ -171,8 +170,10 @@ def _shape(values: Any) -> tuple[int, ...]:
 
 
 def _check_cells(name: str, rows: int, columns: int) -> None:
+    if not rows:
+        raise no_rows(name)
     limits.check_shape(name, rows, columns)
-    require_memory(rows * columns * _BYTES_PER_CELL, f"Reading {name}", _SAMPLE_REMEDY)
+    limits.check_memory(name, 0, rows * columns)
 
 
 def _columns(frame: pd.DataFrame, named: bool = True) -> list[Column]:

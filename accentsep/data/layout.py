@@ -18,7 +18,7 @@ from accentsep.errors import InputError
 _HEAD_ROWS = 60
 """The header is looked for among this many rows that are not blank."""
 _SAMPLE_CELLS = 5_000
-_UNIT = re.compile(r"|-+|%|[(\[].*[)\]]|k?Hz|dB|m?s|sec|[mc]m|k?g|Bark|mel|units?", re.IGNORECASE)
+_UNIT = re.compile(rf"|-+|[(\[].*[)\]]|{numbers.UNITS}|units?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand )?total|sum|mean|average", re.IGNORECASE)
 
 
@@ -103,7 +103,7 @@ def to_sheet(grid: Grid, name: str, unit: str = "line") -> Sheet:
     cells = [grid.column(position, body) for position in range(max(used, len(header)))]
     if at is not None:
         row = np.flatnonzero(grid.extents)[at]
-        if grid.lengths[row] == used - 1 and len(cells[0].unique()) == len(body):
+        if grid.lengths[row] == used - 1 and Column("", cells[0]).is_unique:
             header = ["", *header]  # R's write.table gives the row names no heading.
         elif len(header) > width or grid.lengths[row] < extent:
             raise InputError(
@@ -188,9 +188,9 @@ class _Shape:
 
     def _is_numbered_header(self, cells: list[str]) -> bool:
         """Headings can be numbers: frequencies beside "label", or pandas's 0, 1, 2."""
-        if any(names.is_label(cells[at]) and self.words[at][cells[at]] < 2 for at in self.words):
-            return True
-        if any(names.is_label(cells[at]) for at in self.numeric):
+        if any(seen[cells[at]] > 1 for at, seen in self.words.items()):
+            return False
+        if any(len(cell) > 1 and not cell[0].isdigit() and names.is_label(cell) for cell in cells):
             return True
         counted = [cell for cell in cells if cell.isdecimal()]
         return (

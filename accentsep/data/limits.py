@@ -1,6 +1,7 @@
 """The largest inputs that are read."""
 
 from accentsep.errors import InputError
+from accentsep.parallel import require_memory
 
 FILE_BYTES = 1_000_000_000
 ROWS = 2_000_000
@@ -16,6 +17,11 @@ def check_bytes(name: str, size: int) -> None:
         raise InputError(
             f"{name} is larger than the limit of {FILE_BYTES / 1e9:g} GB; use a sample of its rows"
         )
+
+
+def check_memory(name: str, size: int, cells: int = 0) -> None:
+    """Reading holds several copies of the text at once, and a few words for each cell."""
+    require_memory(8 * size + 40 * cells, f"Reading {name}", "use a sample of its rows")
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:

@@ -84,7 +84,9 @@ def _classes(
             f"{sheet.name} has only one class, {quote(written[0])}, in {label}; "
             "at least two are needed, so add rows or give another --label"
         )
-    sheet.notes += _label_notes(written, np.bincount(codes))
+    sheet.notes += _alike(written, "Labels", "classes")
+    if lone := [quote(written[code]) for code in np.flatnonzero(np.bincount(codes) == 1)]:
+        sheet.notes.append(f"Classes with a single row, which may be slips: {listing(lone)}.")
     if positive is not None:
         if positive not in written:
             raise InputError(
@@ -98,8 +100,10 @@ def _classes(
 
 
 def _as_number(label: str) -> float | None:
-    plain = label.replace(",", ".").replace(numbers.MINUS, "-")
-    return float(plain) if numbers.looks_numeric(plain) and plain.count(".") < 2 else None
+    try:
+        return float(label.replace(",", ".")) if numbers.looks_numeric(label) else None
+    except ValueError:
+        return None
 
 
 def _in_order(labels: Sequence[str]) -> tuple[str, ...]:
@@ -109,7 +113,7 @@ def _in_order(labels: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(values, key=lambda label: (values[label], label)))
 
 
-def _label_notes(labels: list[str], counts: np.ndarray) -> list[str]:
+def _alike(labels: list[str], subject: str, noun: str) -> list[str]:
     alike: dict[str | float, list[str]] = defaultdict(list)
     for label in labels:
         value = _as_number(label)
@@ -119,9 +123,7 @@ def _label_notes(labels: list[str], counts: np.ndarray) -> list[str]:
         sets = [same for key, same in alike.items() if len(same) > 1 and isinstance(key, kind)]
         if sets:
             found = listing(" and ".join(map(quote, same)) for same in sets)
-            notes.append(f"Labels that differ only {how} are separate classes: {found}.")
-    if lone := [quote(label) for label, count in zip(labels, counts, strict=True) if count == 1]:
-        notes.append(f"Classes with a single row, which may be typing slips: {listing(lone)}.")
+            notes.append(f"{subject} that differ only {how} are separate {noun}: {found}.")
     return notes
 
 
@@ -132,7 +134,9 @@ def _groups(
         codes, written = group.encode(rows)
         if len(written) < 2:
             raise InputError(f"{group} holds one group, so none can be held out; give --group none")
-        return codes, "speakers" if names.is_speaker(group.name) else "groups"
+        noun = "speakers" if names.is_speaker(group.name) else "groups"
+        sheet.notes += _alike(written, "Names", noun)
+        return codes, noun
     if options.group is None:
         speakers = builtin.inferred_speakers(c.values for c in sheet.columns if c.is_numeric)
         if speakers is not None:

@@ -8,21 +8,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MINUS = "\N{MINUS SIGN}"
+UNITS = "%|k?Hz|dB|m?s|sec|[mc]m|k?g|Bark|mel"
 NO_VALUE = ("", "?", "-", ".", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--")
 """What programs write, in any case, where a number is missing. Only "" is a missing label."""
 
 _EXPONENT = "([eE][-+]?[0-9]+)?"
-_LOOSE = f"^[-+{MINUS}]?([0-9]+([.,][0-9]+)*\\.?|[.,][0-9]+){_EXPONENT}$"
+_NUMBER = f"[-+{MINUS}]?([0-9]+([.,][0-9]+)*\\.?|[.,][0-9]+){_EXPONENT}"
+_GAP = "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}]"
+_SPACED = f"[-+{MINUS}]?[1-9][0-9]{{0,2}}({_GAP}[0-9]{{3}})+([.,][0-9]+)?"
+_DRESSED = f"[($€£<>]?({_NUMBER}|{_SPACED})([-)]|{_GAP}?({UNITS}))?"
 _EITHER_WAY = "^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_LOOSE_PATTERN = re.compile(_LOOSE)
+_NUMBER_PATTERN = re.compile(f"{_NUMBER}|{_SPACED}")
 
 
 def looks_numeric(cell: str) -> bool:
-    return _LOOSE_PATTERN.match(cell) is not None
+    return _NUMBER_PATTERN.fullmatch(cell) is not None
 
 
 def count_numeric(cells: pa.Array) -> int:
-    return pc.match_substring_regex(cells, _LOOSE).true_count
+    """How many cells are meant as numbers, counting unreadable ones such as "12 Hz" or "(3)"."""
+    return pc.match_substring_regex(cells, f"^{_DRESSED}$", ignore_case=True).true_count
 
 
 def is_ambiguous(cell: str) -> bool:
@@ -33,7 +38,8 @@ def is_ambiguous(cell: str) -> bool:
 def decimal_mark(sample: Iterable[str]) -> str | None:
     """The mark that most of the telling cells use, or None if no cell tells."""
     votes = {".": 0, ",": 0}
-    for cell in sample:
+    for written in sample:
+        cell = re.sub(_GAP, "", written)
         if looks_numeric(cell) and not is_ambiguous(cell):
             marks = re.findall("[.,]", cell)
             if marks and marks.count(marks[-1]) == 1:
@@ -50,6 +56,9 @@ def parse(cells: pa.Array, mark: str | None) -> np.ndarray:
             pass
     point, thousands = (",", ".") if mark == "," else (".", ",")
     cells = pc.replace_substring(cells, MINUS, "-")
+    spaced = pc.match_substring_regex(cells, f"^{_SPACED}$")
+    if spaced.true_count:
+        cells = pc.if_else(spaced, pc.replace_substring_regex(cells, _GAP, ""), cells)
     forms = [f"([0-9]+[{point}]?[0-9]*|[{point}][0-9]+){_EXPONENT}"]
     lead, triple = "[1-9][0-9]{0,2}", f"([{thousands}][0-9]{{3}})"
     forms += [f"{lead}{triple}+[{point}][0-9]+", f"{lead}{triple}{{2,}}"]

@@ -1,6 +1,7 @@
 """Finds recordings in a folder or a manifest, and measures them in parallel."""
 
 import os
+import re
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from accentsep.errors import InputError
 from accentsep.parallel import map_threads, worker_count
 from accentsep.settings.data import AudioOptions
 
+# The last five cannot be read. They are listed so that such files are named, not passed over.
+_SUFFIX = r"\.(wave?|flac|og[ga]|opus|mp3|aiff?|m4a|aac|wma|webm|amr)$"
 _LEVELS = ("label", "speaker")
 _BYTES_PER_BYTE = 30
 """Decoded and mixed down, a compressed file takes about this many times its size."""
@@ -124,7 +127,7 @@ def measure(
 
 
 def _has_audio_suffix(name: str) -> bool:
-    return name.lower().endswith(formats.AUDIO_SUFFIXES)
+    return re.search(_SUFFIX, name, re.IGNORECASE) is not None
 
 
 def _walk(folder: Path) -> list[Path]:
@@ -151,10 +154,9 @@ def _text(name: str, cells: list[str]) -> Column:
 
 
 def _path_column(sheet: Sheet) -> Column | None:
-    pattern = f"\\.({'|'.join(suffix[1:] for suffix in formats.AUDIO_SUFFIXES)})$"
     for column in sheet.columns:
         if not column.is_numeric:
             top = column.text[:100]
-            if 2 * pc.match_substring_regex(top, pattern, ignore_case=True).true_count > len(top):
+            if 2 * pc.match_substring_regex(top, _SUFFIX, ignore_case=True).true_count > len(top):
                 return column
     return None

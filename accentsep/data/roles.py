@@ -85,7 +85,7 @@ def why_not_feature(sheet: Sheet, column: Column) -> str | None:
     if not column.is_numeric:
         if column.blank.all():
             return "empty"
-        return "text unique to each row" if column.distinct == len(sheet.lines) else "text"
+        return "text unique to each row" if column.is_unique else "text"
     if names.is_speaker(column.name) and column.is_whole:
         return "named like a speaker"
     if reason := _identifies_rows(sheet, column):
@@ -98,10 +98,8 @@ def why_not_feature(sheet: Sheet, column: Column) -> str | None:
 
 
 def _identifies_rows(sheet: Sheet, column: Column) -> str | None:
-    rows = len(sheet.lines)
-    unique = (column.is_whole or not column.is_numeric) and column.distinct == rows
     if column.number == 1 and not column.named and sheet.has_header and not sheet.in_memory:
-        return "a saved index" if unique or column.is_numeric else None
+        return "a saved index"
     if names.is_id(column.name) and (column.is_whole or names.is_exact_id(column.name)):
         return "named like an id"
     if not column.is_whole:
@@ -123,13 +121,14 @@ def _is_block_code(column: Column) -> bool:
         return False
     runs = 1 + np.count_nonzero(np.diff(column.finite))
     commonest = np.unique(column.finite, return_counts=True)[1].max()
-    return 10 * runs <= len(column.finite) and commonest < 0.8 * len(column.finite)
+    return bool(10 * runs <= len(column.finite) and commonest < 0.8 * len(column.finite))
 
 
 def find_label(sheet: Sheet, free: list[Column]) -> Column:
     """The one sensible candidate. A column named "label" or "class" needs no other merit."""
     plain = [column for column in free if names.is_plain_label(column.name)]
-    candidates = [c for c in plain if c.is_whole or not c.is_numeric] or _candidates(sheet, free)
+    plain = [c for c in plain if c.is_whole or not c.is_numeric or c.distinct <= _FEW_VALUES]
+    candidates = plain or _candidates(sheet, free)
     if len(candidates) == 1:
         return candidates[0]
     if candidates:
@@ -168,11 +167,14 @@ def _candidates(sheet: Sheet, free: list[Column]) -> list[Column]:
         ):
             texts.append(column)
     # Where small whole numbers are the rule, they are measurements and the text is the label.
-    if texts and 2 * len(codes) > sum(column.is_numeric for column in free) >= 2:
+    small = sum(column.is_whole and np.ptp(column.finite) <= _FEW_VALUES for column in free)
+    if texts and 2 * small > sum(column.is_numeric for column in free) >= 3:
         codes = [column for column in codes if names.is_label(column.name)]
     named = [column for column in texts + codes if names.is_label(column.name)]
     pool = {*texts, *(named or codes)}
-    pool = {column for column in pool if not names.is_design(column.name)} or pool
+    likely = {column for column in pool if not names.is_design(column.name)}
+    if likely & {*texts, *named}:
+        pool = likely
     return sorted(pool, key=lambda column: column.number)
 
 

@@ -127,8 +127,10 @@ def _match(
     last = max(*numbered, _number(label))
     if all(numbered) and _number(label) and len(sheet.columns) >= last:
         columns = [sheet.columns[number - 1] for number in numbered]
-        chosen = column if options.label else sheet.columns[_number(label) - 1]
-        fits = chosen not in columns and (chosen.is_whole or not chosen.is_numeric)
+        chosen = column if column and options.label else sheet.columns[_number(label) - 1]
+        fits = chosen not in columns and (
+            not chosen.is_numeric or (chosen.is_whole and not roles.why_not_feature(sheet, chosen))
+        )
         if fits and set(columns) <= set(measured) and measured[-1].number <= last:
             return columns, chosen, "by position"
 

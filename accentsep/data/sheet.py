@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -66,10 +67,19 @@ class Column:
             return len(np.unique(self.finite))
         return len(self.text.unique()) - bool(self.blank.any())
 
+    @property
+    def is_unique(self) -> bool:
+        """Whether each row has its own text or whole number, as row names do."""
+        return (self.is_whole or not self.is_numeric) and self.distinct == len(self.cells)
+
     def encode(self, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """Codes for the chosen rows, in order of appearance, and the text behind each code."""
         encoded = self.text.filter(rows).dictionary_encode()
-        return np.asarray(encoded.indices, dtype=np.int64), encoded.dictionary.to_pylist()
+        # An accented letter has two encodings, and file systems differ in the one they use.
+        merged = pa.array([normalize("NFC", text) for text in encoded.dictionary.to_pylist()])
+        merged = merged.dictionary_encode()
+        codes = np.asarray(merged.indices, dtype=np.int64)[np.asarray(encoded.indices)]
+        return codes, merged.dictionary.to_pylist()
 
     def __str__(self) -> str:
         return quote(self.name) if self.named else self.name

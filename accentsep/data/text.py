@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 
-from accentsep.data import numbers
+from accentsep.data import limits, numbers
 from accentsep.data.layout import Grid, to_sheet
 from accentsep.data.sheet import Column, Sheet
 from accentsep.errors import InputError
@@ -21,11 +21,10 @@ _SEPARATORS = "\t;|, "
 _ROWS = pa.large_list(pa.large_string())
 _SAMPLE_CHARACTERS = 30_000
 _CHUNK_ROWS = 10_000
-_ARFF = re.compile(r"(\s*%.*\n)*\s*@relation\b", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
 
 
-def decode(raw: bytes, name: str) -> str:
+def _decode(raw: bytes, name: str) -> str:
     """The text, with every kind of line end as a line feed."""
     match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if match is None or "\0" in str(match):
@@ -37,27 +36,30 @@ def decode(raw: bytes, name: str) -> str:
     return re.sub("\r+\n|\r", "\n", text) if "\r" in text else text
 
 
-def read_text(text: str, name: str, manifest: bool = False) -> Sheet:
-    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
-    if _ARFF.match(text):
+def read_text(raw: bytes, name: str, manifest: bool = False) -> Sheet:
+    lines = _decode(raw, name).split("\n")
+    opening = next((line for line in map(str.strip, lines) if line and line[0] != "%"), "")
+    if opening.lower().startswith("@relation"):
         return _read_arff(lines, name)
-    if text.lstrip()[:1] in ("{", "<"):
+    if opening.startswith(("{", "[{", "<")):
         raise InputError(f"{name} looks like JSON or markup; save the table as CSV")
     # Comment marks at the top go, because NumPy's savetxt puts one before the header.
-    top = lines[:50].to_pylist()
-    top = [re.sub(r"^(#+ +|sep=.$|```.*)", "", line) for line in top]
-    lines = pa.concat_arrays([pa.array(top, pa.large_string()), lines[50:]])
+    lines[:50] = [re.sub(r"^(#+ +|sep=.$)", "", line) for line in lines[:50]]
     separator = _separator(lines, _SEPARATORS.strip(" ") if manifest else _SEPARATORS)
-    return to_sheet(_split(lines, separator, '"', name), name)
+    width = len(lines[len(lines) // 2].split(separator.strip(" ") or None))
+    limits.check_memory(name, len(raw), len(lines) * width)
+    array = pa.array(lines, pa.large_string())
+    del lines
+    grid = _split(array, separator, '"', name)
+    del array
+    return to_sheet(grid, name)
 
 
-def _separator(lines: pa.Array, candidates: str) -> str:
+def _separator(lines: list[str], candidates: str) -> str:
     """The first candidate that splits most lines and yields nearly as many numbers as any."""
-    lines = lines.filter(pc.not_equal(pc.utf8_trim_whitespace(lines), ""))
-    if not len(lines):
-        return ","
-    count = min(len(lines), max(5, _SAMPLE_CHARACTERS * len(lines) // lines.nbytes))
-    sample = lines.take(np.linspace(0, len(lines) - 1, count).astype(int)).to_pylist()
+    lines = [line for line in lines if line and not line.isspace()]
+    step = min(len(lines) // 5, sum(map(len, lines)) // _SAMPLE_CHARACTERS)
+    sample = lines[:: max(1, step)]
     sample = [re.sub('"[^"]*"', _without_separators, line) for line in sample]
     shares = {}
     for separator in candidates:
@@ -126,8 +128,8 @@ def _records(
         ) from None
 
 
-def _read_arff(lines: pa.Array, name: str) -> Sheet:
-    lines = pc.utf8_trim_whitespace(lines)
+def _read_arff(written: list[str], name: str) -> Sheet:
+    lines = pc.utf8_trim_whitespace(pa.array(written, pa.large_string()))
     end = pc.index(pc.starts_with(lines, "@data", ignore_case=True), True).as_py()
     attributes = [m for line in lines[: max(0, end)].to_pylist() if (m := _ATTRIBUTE.match(line))]
     if not attributes or end + 1 == len(lines):
@@ -137,7 +139,7 @@ def _read_arff(lines: pa.Array, name: str) -> Sheet:
         raise InputError(f"{name} is sparse ARFF; save it as ordinary ARFF or as CSV")
     body = pc.if_else(pc.starts_with(body, "%"), "", body)
     quote = "'" if pc.match_substring_regex(body, r"(^|,)\s*'").true_count else '"'
-    grid = _split(body, _separator(body, ",\t "), quote, name, first=end + 2)
+    grid = _split(body, _separator(body[:1000].to_pylist(), ",\t "), quote, name, first=end + 2)
     rows = np.flatnonzero(grid.extents)
     fits = grid.lengths[rows] == len(attributes)
     if len(rows) and not fits.any():
