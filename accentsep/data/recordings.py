@@ -3,6 +3,8 @@
 import os
 import re
 from collections import Counter
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ from accentsep.data import formats, names, stamp
 from accentsep.data.roles import why_not_feature
 from accentsep.data.sheet import Column, Sheet, listing, quote
 from accentsep.errors import InputError
-from accentsep.parallel import map_threads, worker_count
+from accentsep.parallel import map_processes, worker_count
 from accentsep.settings.data import AudioOptions
 
 # The last five cannot be read. They are listed so that such files are named, not passed over.
@@ -23,6 +25,11 @@ _SUFFIX = r"\.(wave?|flac|og[ga]|opus|mp3|aiff?|m4a|aac|wma|webm|amr)$"
 _LEVELS = ("label", "speaker")
 _BYTES_PER_BYTE = 30
 """Decoded and mixed down, a compressed file takes about this many times its size."""
+_WORKER_BYTES = 200_000_000
+_FILE_OVERHEAD_BYTES = 50_000
+"""Opening a file and setting up its filter bank cost as much as this many bytes of sound."""
+_BATCH_BYTES = 5_000_000
+_BATCHES_WORTH_PROCESSES = 60
 
 
 class Recordings(NamedTuple):
@@ -97,19 +104,17 @@ def measure(
 
     A recording is usable if it can be read, is not silent and has text in the `needed` columns.
     """
-    from accentsep.data.mfcc import statistics
-
-    def attempt(path: Path) -> np.ndarray | str:
-        try:
-            return statistics(path, options)
-        except InputError as error:
-            return f"{path} {error}"
-
     usable = found.sheet.usable_rows([], [found.files, *needed], missing)
     paths = [path for path, kept in zip(found.paths, usable, strict=True) if kept]
-    largest = max((path.stat().st_size for path in paths if path.is_file()), default=0)
-    workers = worker_count(workers, largest * _BYTES_PER_BYTE)
-    results = map_threads(attempt, paths, workers, "Recordings")
+    sizes = np.array([path.stat().st_size if path.is_file() else 0 for path in paths])
+    # The filter bank holds the interpreter lock, so only processes help, and only with long work.
+    batch_of = np.cumsum(sizes + _FILE_OVERHEAD_BYTES) // _BATCH_BYTES
+    edges = [0, *np.flatnonzero(np.diff(batch_of)) + 1, len(paths)]
+    batches = [paths[start:end] for start, end in pairwise(edges)]
+    workers = worker_count(workers, _WORKER_BYTES + int(sizes.max()) * _BYTES_PER_BYTE)
+    workers = workers if batch_of[-1] >= _BATCHES_WORTH_PROCESSES else 1
+    done = map_processes(partial(_attempt, options), batches, workers, "Batches of recordings")
+    results = [result for batch in done for result in batch]
     faults = [result for result in results if isinstance(result, str)]
     if len(faults) == len(results):
         raise InputError(f"No recording can be used: {listing(faults, 3)}; check the files")
@@ -124,6 +129,19 @@ def measure(
         )
     usable[usable] = [not isinstance(result, str) for result in results]
     return np.array([result for result in results if not isinstance(result, str)]), usable
+
+
+def _attempt(options: AudioOptions, paths: list[Path]) -> list[np.ndarray | str]:
+    """Each recording's features, or what is wrong with it."""
+    from accentsep.data.mfcc import statistics
+
+    results: list[np.ndarray | str] = []
+    for path in paths:
+        try:
+            results.append(statistics(path, options))
+        except InputError as error:
+            results.append(f"{path} {error}")
+    return results
 
 
 def _has_audio_suffix(name: str) -> bool:

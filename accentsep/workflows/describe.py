@@ -89,7 +89,7 @@ def compute(settings: DataOptions, data: Dataset) -> Result:
 
 def _group_findings(data: Dataset, groups: int, per_class: np.ndarray) -> list[str]:
     least, most = per_class.min(), per_class.max()
-    source = f"named in {data.group}" if data.group else "the table names none; its row order does"
+    source = f"named in {data.group}" if data.group else "from the order of the rows"
     findings = [
         f"The rows come from {groups:,} {data.group_noun} ({source}), "
         f"{least if least == most else f'{least} to {most}'} for each class. "

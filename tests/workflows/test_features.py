@@ -8,7 +8,7 @@ import soxr
 from scipy.signal import lfilter
 
 from accentsep import InputError
-from accentsep.data import load, load_rows, mfcc
+from accentsep.data import load, load_rows, mfcc, recordings
 from accentsep.settings.data import AudioOptions, DataOptions, FeaturesSettings, SourceOptions
 from accentsep.workflows.features import run
 
@@ -104,9 +104,14 @@ def test_folders_give_labels_and_speakers(corpus, table):
     assert (data.X.shape, data.classes, data.group_noun) == ((8, 24), ("ah", "ee"), "speakers")
     assert data.groups.tolist() == [0, 0, 1, 1] * 2
     assert data.audio == AudioOptions().model_dump()
-    assert table(corpus, workers=1).fingerprint == data.fingerprint
     shallow = table(corpus / "ee")
     assert (shallow.classes, shallow.groups) == (("high", "low"), None)
+
+
+def test_worker_processes_give_the_same_table(corpus, table, monkeypatch):
+    alone = table(corpus, workers=1)
+    monkeypatch.setattr(recordings, "_BATCH_BYTES", 1000)
+    assert table(corpus, workers=2).fingerprint == alone.fingerprint
 
 
 def test_mixed_depths_are_refused(corpus, table):
