@@ -40,6 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if server := result.values.get("server_pid"):
             with suppress(KeyboardInterrupt):
                 os.waitpid(server, 0)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, StoreError, OSError) as error:
         print(f"accentsep: {' '.join(str(error).split())}", file=sys.stderr)
         return 2

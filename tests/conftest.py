@@ -104,3 +104,12 @@ def cli(folder, capsys):
         return Finished(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def table(folder):
+    """`table.csv` in the working folder: 72 synthesised rows, three classes, nine speakers."""
+    from tests.support import blobs
+
+    blobs(spread=1.6).to_csv(folder / "table.csv", index=False)
+    return folder / "table.csv"

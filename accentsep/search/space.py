@@ -128,7 +128,7 @@ def _components(options: SearchOptions, task: Task) -> Any:
     low, high = options.components_range or (min(2, limit), MOST_COMPONENTS)
     if low > limit:
         raise InputError(
-            f"this table has at most {limit} components in a training fold; lower --components-range"
+            f"a training fold has at most {limit} components; lower --components-range"
         )
     high = min(high, limit)
     return IntDistribution(low, high) if low < high else low

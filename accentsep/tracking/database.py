@@ -34,7 +34,7 @@ def _create(database: Path, home: Path) -> None:
     """Build it aside, so that a kill never leaves half a schema under the real name."""
     with tempfile.TemporaryDirectory(prefix="accentsep-") as scratch:
         draft = Path(scratch, "draft.db")
-        SqlAlchemyStore(f"sqlite:///{draft}", str(home)).engine.dispose()
+        SqlAlchemyStore(f"sqlite:///{draft}", home.as_uri()).engine.dispose()
         staged = home / ".database.new"
         with staged.open("wb") as file:
             file.write(draft.read_bytes())
@@ -53,7 +53,8 @@ def _follow_move(connection: sqlite3.Connection, home: Path) -> None:
         old = Path(row[0])
         if old == home:
             return
-        for before, after in ((f"{old}/", f"{home}/"), (f"{old.as_uri()}/", f"{home.as_uri()}/")):
+        after = f"{home.as_uri()}/"
+        for before in (f"{old}/", f"{old.as_uri()}/"):
             for table, columns in _LOCATIONS.items():
                 for column in columns:
                     connection.execute(

@@ -21,9 +21,7 @@ from accentsep.tracking import runs
 from accentsep.tracking.store import Store
 
 # accentsep's own code travels with the model, so that it is never fetched from an index.
-_REQUIREMENTS = (
-    ["mlflow", "numpy", "scipy", "pandas", "scikit-learn", "pydantic", "joblib", "psutil", "threadpoolctl", "tqdm"]
-)
+_REQUIREMENTS = "mlflow numpy scipy pandas scikit-learn pydantic joblib psutil threadpoolctl tqdm"
 
 
 class _Served:
@@ -64,7 +62,7 @@ def log_model(store: Store, run_id: str, example: np.ndarray) -> str:
             mlflow_model=ModelFile(run_id=run_id, model_id=logged.model_id),
             signature=infer_signature(frame, served.predict(frame)),
             input_example=frame,
-            pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
+            pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS.split()],
         )
         client.log_model_artifacts(logged.model_id, str(folder))
         client.finalize_logged_model(logged.model_id, LoggedModelStatus.READY)

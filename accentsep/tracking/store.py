@@ -107,7 +107,9 @@ class Store:
                 if existing := self.client.get_experiment_by_name(name):
                     return self.require_active(existing.experiment_id)
                 key = hashlib.sha256(name.encode()).hexdigest()[:8]
-                folder = str(self.home / f"experiment-{key}") if self.location.database else None
+                folder = (
+                    (self.home / f"experiment-{key}").as_uri() if self.location.database else None
+                )
                 kind = {"mlflow.experimentKind": "custom_model_development"}
                 return self.client.create_experiment(name, folder, kind)
 

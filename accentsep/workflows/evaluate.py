@@ -27,10 +27,10 @@ def compute(settings: EvaluateSettings, data: Dataset) -> Result:
     }
     contests = [
         nested.Contest(model, split, repeat, number, fold)
-        for model in MODELS  # the slowest first, so that the workers finish together
-        if model in (settings.models or MODELS)
         for (split, repeat), outer in folds.items()
         for number, fold in enumerate(outer)
+        for model in MODELS
+        if model in (settings.models or MODELS)
     ]
     width = settings.n_components or (settings.components_range or [MOST_COMPONENTS])[-1]
     kernels = 8 * 4 * min(settings.tuning_rows, len(data.y)) ** 2

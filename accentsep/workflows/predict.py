@@ -22,9 +22,9 @@ _SHOWN = 15
 
 def run(settings: PredictSettings) -> Result:
     output = settings.output
-    if output and isinstance(settings.data, str | Path):
-        if output.resolve() == Path(settings.data).resolve():
-            raise InputError(f"--output {output} is the input itself; choose another file")
+    is_file = isinstance(settings.data, str | Path)
+    if output and is_file and output.resolve() == Path(settings.data).resolve():
+        raise InputError(f"--output {output} is the input itself; choose another file")
     model = _find(settings)
     schema = model.schema
     rows = load_rows(settings, schema.features, schema.label, schema.positive, schema.audio)

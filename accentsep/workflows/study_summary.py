@@ -107,8 +107,10 @@ def model_in_words(params: Params) -> str:
         features = f"{where} of {features}"
     elif params["space"] == "pca":
         features = f"{count(params['n_components'], 'principal component')} of {features}"
-    training = f"{params['covariance']}, {params['method']} training"
-    return f"a Gaussian classifier with {_COVARIANCES[params['covariance']]} ({training}) on {features}"
+    variant, training = params["covariance"], f"{params['method']} training"
+    return (
+        f"a Gaussian classifier with {_COVARIANCES[variant]} ({variant}, {training}) on {features}"
+    )
 
 
 def _findings(study: StoredStudy, task: Task, best: Trial, values: dict[str, Any]) -> list[str]:

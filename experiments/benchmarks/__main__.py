@@ -4,9 +4,7 @@ Each case runs in a process of its own, so that its peak memory is its own.
 """
 
 import platform
-import subprocess
 import sys
-import time
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -59,12 +57,10 @@ def main(names: list[str]) -> int:
     failures = 0
     for name in names or known:
         print(f"\n{name}", flush=True)
-        start = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", __package__, "--inside", name])
-        peak = watch(process)
-        failures += process.returncode != 0
+        run = watch([sys.executable, "-m", __package__, "--inside", name])
+        failures += run.code != 0
         print(
-            f"{'':11}peak memory {peak / 1e6:,.0f} MB, {time.perf_counter() - start:.0f} s in all"
+            f"{'':11}peak memory {run.peak / 1e6:,.0f} MB, {run.seconds:.0f} s in all", flush=True
         )
     return int(failures > 0)
 

@@ -2,14 +2,18 @@
 
 import os
 import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
+
+_TABLES = Path(os.environ.get("ACCENTSEP_DATA_DIR", ".")).resolve()
 
 
 @dataclass
@@ -44,19 +48,51 @@ def same_work(holds: bool, what: str) -> None:
 
 
 def table(name: str) -> Path:
-    path = Path(os.environ.get("ACCENTSEP_DATA_DIR", ".")).resolve() / name
+    path = _TABLES / name
     if not path.exists():
         raise SystemExit(f"{name} is not in ACCENTSEP_DATA_DIR; see docs/development.md")
     return path
 
 
-def watch(process: subprocess.Popen, every: float = 0.1) -> int:
-    """Wait for a process; the most memory that it and its children held at once, in bytes."""
-    root, peak = psutil.Process(process.pid), 0
-    while True:
-        with suppress(psutil.Error):
-            family = [root, *root.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(every)
-            return peak
+class Finished(NamedTuple):
+    seconds: float
+    peak: int
+    """The most memory that the process and its children held at once, in bytes."""
+    output: str
+    code: int
+
+
+def watch(
+    words: list, sample: Callable[[psutil.Process], None] | None = None, **options: Any
+) -> Finished:
+    """Run a program, calling `sample` a few times a second."""
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen([str(word) for word in words], text=True, **options) as process:
+        root = psutil.Process(process.pid)
+        while True:
+            with suppress(psutil.Error):
+                family = [root, *root.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+                if sample:
+                    sample(root)
+            with suppress(subprocess.TimeoutExpired):
+                output, _ = process.communicate(timeout=0.3)
+                return Finished(time.perf_counter() - start, peak, output, process.returncode)
+
+
+def command(*arguments: Any, module: str = "accentsep", sample: Any = None) -> Finished:
+    """Run `python -m accentsep`, or another module, which must succeed."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    words = [sys.executable, "-m", module, *arguments]
+    finished = watch(words, sample, env={**os.environ, "PATH": path}, **pipes)
+    if finished.code:
+        raise SystemExit(f"This failed: {module} {' '.join(map(str, arguments))}")
+    return finished
+
+
+@contextmanager
+def scratch_folder() -> Iterator[None]:
+    """Work in a folder, and so a tracking store, that is thrown away."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        yield
