@@ -38,7 +38,8 @@ def main(kills: int = 100, seed: int = 0) -> None:
                 if kill < 4 or chance.random() < 0.3:
                     time.sleep(chance.uniform(0.5, 4))
                 else:
-                    wait_until(lambda n=len(before): len(stored()) > n + 1 or process.poll())
+                    enough = len(before) + 2
+                    wait_until(lambda n=enough: len(stored()) >= n or process.poll())
                     time.sleep(chance.uniform(0, 0.1))
                 assert process.poll() is None, process.stderr.read()
                 process.send_signal(number)

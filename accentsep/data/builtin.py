@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -13,6 +12,7 @@ import numpy as np
 
 from accentsep import console
 from accentsep.errors import InputError
+from accentsep.files import write_whole
 
 DEMO = "demo"
 DEMO_PATH = Path(__file__).with_name("demo.csv")
@@ -106,12 +106,3 @@ def _download(path: Path) -> None:
             f"Cannot write {path} ({error.strerror}); set ACCENTSEP_DATA_DIR to a writable folder"
         ) from None
     console.note(f"Downloaded the accent table (Ma and Fokoué 2014, UCI) to {path}.")
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Write so that an interruption leaves the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        draft.write_bytes(content)
-        draft.replace(path)

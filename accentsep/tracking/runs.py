@@ -53,10 +53,14 @@ def markdown(sentences: list[str]) -> str:
 
 
 @cache
+def versions() -> str:
+    own = [f"accentsep {accentsep.__version__}", f"python {platform.python_version()}"]
+    return ", ".join([*own, *(f"{name} {version(name)}" for name in _LIBRARIES)])
+
+
+@cache
 def _origin() -> dict[str, str]:
-    found = [f"{name} {version(name)}" for name in _LIBRARIES]
-    versions = [f"accentsep {accentsep.__version__}", f"python {platform.python_version()}", *found]
-    tags = {FORMAT_TAG: str(FORMAT_VERSION), "accentsep.versions": ", ".join(versions)}
+    tags = {FORMAT_TAG: str(FORMAT_VERSION), "accentsep.versions": versions()}
     with suppress(KeyError, OSError):
         tags["mlflow.user"] = getpass.getuser()
     return tags
@@ -167,8 +171,15 @@ def end(store: Store, run: Run, status: str = "FINISHED", ended: int | None = No
         store.client.set_terminated(run.info.run_id, status, ended)
 
 
+def children(store: Store, parent: Run, where: str = "") -> list[Run]:
+    clauses = filter(None, [where, f"tags.`{PARENT_TAG}` = '{parent.info.run_id}'"])
+    return store.find([parent.info.experiment_id], " and ".join(clauses))
+
+
 def discard(store: Store, run: Run) -> None:
     """Close a run that was cut short while it was written, and move it to MLflow's bin."""
+    for child in children(store, run):
+        discard(store, child)
     end(store, run, "KILLED")
     with store.reporting():
         store.client.delete_run(run.info.run_id)

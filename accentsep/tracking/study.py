@@ -56,15 +56,11 @@ class StudyRuns:
                 f"or restore it with: mlflow runs restore --run-id {self.run_id}"
             )
 
-    def _children(self, where: str, deleted: bool = False) -> list[Run]:
-        where = f"{where} and tags.`{runs.PARENT_TAG}` = '{self.run_id}'"
-        return self.store.find([self.parent.info.experiment_id], where, deleted)
-
     def recover(self, number: int) -> Trial | None:
         """Bin what was cut short; return trial `number` if only Optuna has not heard of it."""
-        for run in self._children("attributes.status = 'RUNNING'"):
+        for run in runs.children(self.store, self.parent, "attributes.status = 'RUNNING'"):
             runs.discard(self.store, run)
-        for run in self._children(f"tags.`{_TRIAL_TAG}` = '{number}'"):
+        for run in runs.children(self.store, self.parent, f"tags.`{_TRIAL_TAG}` = '{number}'"):
             if run.info.status == "KILLED":
                 runs.discard(self.store, run)
             else:

@@ -6,9 +6,9 @@ import pandas as pd
 
 from accentsep import console
 from accentsep.data import names, recordings, roles, stamp
-from accentsep.data.builtin import write_whole
 from accentsep.data.sheet import Column, listing, quote
 from accentsep.errors import InputError
+from accentsep.files import write_whole
 from accentsep.result import Result, csv_bytes
 from accentsep.settings.data import AudioOptions, FeaturesSettings
 
@@ -28,7 +28,7 @@ def run(settings: FeaturesSettings) -> Result:
     table = pd.DataFrame({**text, **dict(zip(features, X.T, strict=True))})
     table[stamp.COLUMN] = stamp.cell(audio)
     try:
-        write_whole(output.resolve(), csv_bytes(table))
+        write_whole(output, csv_bytes(table))
     except OSError as error:
         raise _unwritable(output, error.strerror) from None
 

@@ -9,6 +9,7 @@ from accentsep.console import count
 from accentsep.data import load_rows
 from accentsep.errors import InputError
 from accentsep.evaluation import score
+from accentsep.files import require_writable, write_whole
 from accentsep.model import Model
 from accentsep.result import Result, Table, csv_bytes
 from accentsep.search.trials import ranked
@@ -21,10 +22,8 @@ _SHOWN = 15
 
 
 def run(settings: PredictSettings) -> Result:
-    output = settings.output
-    is_file = isinstance(settings.data, str | Path)
-    if output and is_file and output.resolve() == Path(settings.data).resolve():
-        raise InputError(f"--output {output} is the input itself; choose another file")
+    if output := settings.output:
+        require_writable(output, settings.data)
     model = _find(settings)
     schema = model.schema
     rows = load_rows(settings, schema.features, schema.label, schema.positive, schema.audio)
@@ -43,8 +42,7 @@ def run(settings: PredictSettings) -> Result:
     frame.insert(0, *(("line", rows.lines) if rows.names is None else ("file", rows.names)))
     result.tables["predictions"] = Table(frame, "Labels and class probabilities.")
     if output:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_bytes(csv_bytes(frame))
+        write_whole(output, csv_bytes(frame))
         result.findings.append(f"Wrote the labels and class probabilities to {output}.")
     else:
         result.findings.append(frame.head(_SHOWN).to_string(index=False, float_format="%.3f"))

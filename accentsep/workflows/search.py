@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -26,7 +25,7 @@ from accentsep.tracking import models, runs
 from accentsep.tracking.store import Store
 from accentsep.tracking.study import StudyRuns
 from accentsep.workflows.study_summary import summarise
-from accentsep.workflows.tracked import data_tags, with_notice
+from accentsep.workflows.tracked import data_tags, slug, with_notice
 from accentsep.workflows.trial import run_trial
 
 
@@ -67,8 +66,7 @@ class Plan:
             **self.space.describe(),
         }
         digest = hashlib.sha256(json.dumps(self.definition, sort_keys=True).encode()).hexdigest()
-        stem = re.sub(r"\W+", "-", data.name.rpartition(".")[0] or data.name)[:40]
-        self.name = settings.study or f"{stem}-{digest[:8]}"
+        self.name = settings.study or f"{slug(data.name)}-{digest[:8]}"
         self.bytes_each = trial_bytes(data, settings.space, self.space.most_components)
         if not settings.scheduler:
             remedy = "use fewer rows or components, or --space pca"
