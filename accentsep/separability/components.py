@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from accentsep.separability.certificates import Verdict
+from accentsep.separability.certificates import Verdict, margins
 from accentsep.separability.verdicts import as_problem, decide
 
 FIRST_TRY = 16
+MOST_BLUR = 1e-4
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,14 @@ class Fewest:
         return self.more_than == (self.columns if self.count is None else self.count - 1)
 
 
-def fewest_components(Z: Any, y: Any, guess: int | None = None) -> Fewest:
+def fewest_components(
+    Z: Any, y: Any, guess: int | None = None, blur: np.ndarray | None = None
+) -> Fewest:
     """Bisect over the leading columns of Z: a column more can never undo a separation.
 
     The cost of a verdict grows with the cube of the columns, so the search widens from a small
-    count, or from `guess`, until it has a count on each side.
+    count, or from `guess`, until it has a count on each side. `blur[k - 1]` is the angle by which
+    rounding may have turned the first k columns; a verdict that this could change is undecided.
     """
     Z, y = as_problem(Z, y)
     columns = Z.shape[1]
@@ -43,7 +47,7 @@ def fewest_components(Z: Any, y: Any, guess: int | None = None) -> Fewest:
     count = min(guess or FIRST_TRY, columns)
     stride = max(2, count // 16) if guess else FIRST_TRY
     while high - low > 1:
-        verdicts[count] = decide(Z[:, :count], y)
+        verdicts[count] = _decide(Z[:, :count], y, 0.0 if blur is None else blur[count - 1])
         if verdicts[count].separable:
             high = count
             count = max(high - stride, (low + high) // 2)
@@ -56,3 +60,15 @@ def fewest_components(Z: Any, y: Any, guess: int | None = None) -> Fewest:
         return Fewest(None, more_than, columns, verdicts[columns])
     below = verdicts[low] if low else decide(np.zeros((len(y), 0)), y)
     return Fewest(high, more_than, columns, verdicts[high], below)
+
+
+def _decide(Z: np.ndarray, y: np.ndarray, blur: float) -> Verdict:
+    undecided = Verdict(None, Z, y)
+    if blur > MOST_BLUR:
+        return undecided
+    verdict = decide(Z, y)
+    if verdict.weights is None:
+        return verdict
+    scores = Z @ verdict.weights[:, :-1].T
+    drift = blur * np.linalg.norm(scores - scores.mean(axis=0), axis=0).max()
+    return verdict if margins(Z, y, verdict.weights).min() > 2 * drift else undecided

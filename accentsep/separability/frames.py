@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from accentsep.separability.certificates import imbalance, rounding, with_ones
-from accentsep.spaces.linear import centre_of, whitening
+from accentsep.separability.certificates import imbalance, with_ones
+from accentsep.spaces.linear import blur_of, centre_of, whitening
 
 
 class Frame(NamedTuple):
@@ -34,8 +34,7 @@ def whitened(X: np.ndarray) -> Frame:
     origin = sample[len(sample) // 2]
     shifted = X - origin
     mean = centre_of(shifted)
-    axes = whitening(shifted - mean)
-    noise = rounding(X.shape[1]) * (np.abs(X).max(axis=0) @ np.abs(axes))
-    axes = axes[:, (noise > 0) & (noise < 1)]
+    axes = whitening(shifted - mean, blur_of(X))
+    axes = axes[:, axes.any(axis=0)]
     basis = np.block([[axes, np.zeros((len(axes), 1))], [-mean @ axes, 1.0]])
     return Frame(with_ones(shifted) @ basis, shifted, origin, basis)

@@ -10,11 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from accentsep.errors import InputError
+from accentsep.parallel import require_memory
 from accentsep.separability.constraints import Constraints, class_scores
 from accentsep.separability.systems import FastSystem, PreciseSystem
 
+MAX_UNKNOWNS = 10_000
 MAX_STEPS = 60
 FAST_STEPS = 24
+"""A search that lasts longer, or whose multipliers fail twice, goes on with QR."""
 MAX_PROPOSALS = 16
 STEP_FRACTION = 0.99
 FIRST_SET = 5
@@ -45,6 +49,7 @@ def proposals(Z: np.ndarray, y: np.ndarray, n_classes: int) -> Iterator[np.ndarr
     while len(cells) < total:
         size = 2 * len(cells)
         size = total if 4 * size > total else size
+        _require_room(size, *weights.shape)
         margins[cells] = -np.inf
         cells = np.argpartition(margins, size - 1)[:size]
         for found in islice(_interior_point(Constraints(Z, y, n_classes, cells)), MAX_PROPOSALS):
@@ -55,6 +60,16 @@ def proposals(Z: np.ndarray, y: np.ndarray, n_classes: int) -> Iterator[np.ndarr
             yield found
         else:
             return
+
+
+def _require_room(constraints: int, free_classes: int, columns: int) -> None:
+    what = f"A verdict on {columns - 1:,} columns and {free_classes + 1} classes"
+    remedy = "use fewer components (--space pca --n-components N) or one class (--positive)"
+    if (unknowns := free_classes * columns) > MAX_UNKNOWNS:
+        raise InputError(
+            f"{what} has {unknowns:,} unknowns and the limit is {MAX_UNKNOWNS:,}; {remedy}"
+        )
+    require_memory(8 * (4 * unknowns**2 + 2 * constraints * (columns + 12)), what, remedy)
 
 
 def _all_margins(Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ from scipy.optimize import nnls
 from sklearn.utils.validation import check_X_y
 
 from accentsep.errors import InputError
-from accentsep.parallel import require_memory
 from accentsep.separability.certificates import (
     Verdict,
     margins,
@@ -47,24 +46,12 @@ def as_problem(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     return X, labels
 
 
-def verdict_bytes(rows: int, columns: int, n_classes: int) -> int:
-    """The peak memory of one verdict."""
-    rank = min(rows, columns + 1)
-    system = 3 * (n_classes * rank) ** 2 if rank < rows else 0
-    return 8 * (system + 6 * rows * columns + rows * n_classes * (12 + (rank if system else 0)))
-
-
 def decide(X: np.ndarray, y: np.ndarray) -> Verdict:
     """`check_separability` for arrays that `as_problem` returned; X may have no columns."""
     undecided = Verdict(None, X, y)
     n_classes = int(y.max()) + 1
-    if clashes := _clashes(X, y):
-        return _blocked_by(clashes, undecided)
-    require_memory(
-        verdict_bytes(*X.shape, n_classes),
-        f"A verdict on {X.shape[1]:,} columns and {n_classes} classes",
-        "use fewer components (--space pca --n-components N) or one class (--positive)",
-    )
+    if identical := clashes(X, y):
+        return _blocked_by(identical, undecided)
     frame = whitened(X)
     with np.errstate(all="ignore"):
         for found in proposals(frame.Z, y, n_classes):
@@ -104,22 +91,25 @@ def first_equal_rows(X: np.ndarray) -> np.ndarray:
     return first[inverse]
 
 
-def _clashes(X: np.ndarray, y: np.ndarray) -> tuple[tuple[int, ...], ...]:
+def clashes(X: np.ndarray, y: np.ndarray) -> tuple[tuple[int, ...], ...]:
+    """The sets of equal rows whose labels differ."""
     first = first_equal_rows(X)
-    leaders = np.unique(first[y != y[first]])
-    return tuple(tuple(np.flatnonzero(first == row).tolist()) for row in leaders)
+    sets: dict[int, list[int]] = {}
+    for row in np.flatnonzero(np.isin(first, first[y != y[first]])).tolist():
+        sets.setdefault(first[row], []).append(row)
+    return tuple(map(tuple, sets.values()))
 
 
-def _blocked_by(clashes: tuple[tuple[int, ...], ...], undecided: Verdict) -> Verdict:
+def _blocked_by(identical: tuple[tuple[int, ...], ...], undecided: Verdict) -> Verdict:
     """Two equal rows each demand that their class beat the other's."""
     X, y = undecided.features, undecided.labels
     multipliers = np.zeros((len(y), y.max() + 1))
-    for first, *others in clashes:
+    for first, *others in identical:
         other = next(row for row in others if y[row] != y[first])
-        multipliers[first, y[other]] = multipliers[other, y[first]] = 0.5 / len(clashes)
+        multipliers[first, y[other]] = multipliers[other, y[first]] = 0.5 / len(identical)
     if not multipliers_hold(X, y, multipliers):
         return undecided
-    return replace(undecided, separable=False, multipliers=multipliers, identical_rows=clashes)
+    return replace(undecided, separable=False, multipliers=multipliers, identical_rows=identical)
 
 
 def _polished(blockade: Blockade, X: np.ndarray, frame: Frame) -> np.ndarray | None:

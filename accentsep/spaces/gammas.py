@@ -33,9 +33,9 @@ def variance_limits(X: np.ndarray) -> tuple[float, float]:
     variances = X.var(axis=0)
     if variances.min() <= VARIANCE_PAD:
         raise InputError(
-            f"The variance rule is undefined here: feature {variances.argmin() + 1} has variance "
-            f"{variances.min():.3g}, and each must exceed {VARIANCE_PAD}. "
-            "Give --gamma, or use --gamma-rule median."
+            f"the variance rule is undefined here: feature {variances.argmin() + 1} has variance "
+            f"{variances.min():.3g}, and each must exceed {VARIANCE_PAD}; "
+            "give --gamma, or use --gamma-rule median"
         )
     return 0.5 / (variances.max() + VARIANCE_PAD), 0.5 / (variances.min() - VARIANCE_PAD)
 
@@ -46,7 +46,7 @@ def variance_gammas(X: np.ndarray) -> list[float]:
     steps = int((high - low) / VARIANCE_STEP) + 1
     if steps > MAX_GAMMAS:
         raise InputError(
-            f"The variance rule gives {steps:,} gammas here, and the limit is {MAX_GAMMAS}. "
-            "Give --gamma, or use --gamma-rule median."
+            f"the variance rule gives {steps:,} gammas here, and the limit is {MAX_GAMMAS}; "
+            "give --gamma, or use --gamma-rule median"
         )
     return (low + VARIANCE_STEP * np.arange(steps)).tolist()

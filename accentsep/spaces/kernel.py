@@ -73,11 +73,15 @@ def kernel_matrix(rows: np.ndarray, gamma: float) -> np.ndarray:
     return matrix
 
 
-def above_noise(values: np.ndarray, rows: np.ndarray, gamma: float) -> int:
-    """How many of a kernel matrix's falling eigenvalues stand clear of rounding error."""
+def eigenvalue_noise(largest: float, rows: np.ndarray, gamma: float) -> float:
+    """About the rounding error of a kernel matrix's eigenvalues: the solver's and the entries'."""
     reach = gamma * np.einsum("ij,ij->i", rows, rows).max()
-    entry_error = EPS * (reach if reach <= PRODUCT_REACH else 1.0)
-    floor = EPS * len(rows) * values[0] + 8 * np.sqrt(len(rows)) * entry_error
+    return 2 * EPS * float(abs(largest) + (reach if reach <= PRODUCT_REACH else 1.0))
+
+
+def above_noise(values: np.ndarray, rows: np.ndarray, gamma: float) -> int:
+    """How many of a kernel matrix's falling eigenvalues stand well clear of rounding error."""
+    floor = max(len(rows), 16) * eigenvalue_noise(values[0], rows, gamma)
     return int(np.count_nonzero(values > floor))
 
 
@@ -86,7 +90,8 @@ class KernelSpace(Space):
 
     `gamma=None` is one over the median squared distance. `landmarks=m` approximates the kernel
     through m rows drawn with `random_state`, in memory that does not grow with the square of the
-    rows. Fitted: `gamma_`, `eigenvalues_` and `explained_variance_ratio_`.
+    rows. Fitted: `gamma_`, `eigenvalues_`, their rounding error `noise_`, and
+    `explained_variance_ratio_`.
     """
 
     stored = ("gamma", "mean", "rows", "weights", "offset")
@@ -185,6 +190,7 @@ class KernelSpace(Space):
         wanted = min(self.n_components or len(matrix), len(matrix))
         values, vectors = leading_eigenpairs(matrix, wanted)
         rank = above_noise(values, self.rows_, self.gamma_)
+        self.noise_ = eigenvalue_noise(values[0], self.rows_, self.gamma_)
         if rank == 0:
             values, vectors, total, rank = np.ones(1), np.zeros((len(matrix), 1)), 1.0, 1
         self.eigenvalues_ = values[:rank]

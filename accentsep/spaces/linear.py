@@ -15,31 +15,37 @@ def centre_of(X: np.ndarray) -> np.ndarray:
     return X[0] + (X - X[0]).mean(axis=0)
 
 
-def inverse_deviations(centred: np.ndarray) -> np.ndarray:
+def blur_of(X: np.ndarray) -> np.ndarray:
+    """For each column, a spread so small that it may be rounding alone."""
+    return 16 * EPS * np.abs(X).max(axis=0) + np.finfo(float).tiny / EPS
+
+
+def inverse_deviations(centred: np.ndarray, blur: np.ndarray) -> np.ndarray:
     """One over each column's standard deviation, 0 for a constant one; squares cannot overflow."""
     peak = np.abs(centred).max(axis=0)
-    varies = peak > np.finfo(float).tiny / EPS
+    varies = peak > blur
     inverse = np.zeros(len(peak))
     inverse[varies] = 1 / peak[varies] / (centred[:, varies] / peak[varies]).std(axis=0)
     return inverse
 
 
-def principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(centred: np.ndarray, blur: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Singular values (rank,) and axes (features, rank). Rank 0 gives one axis of zeros."""
     tall = len(centred) > 2 * centred.shape[1]
     _, values, axes = np.linalg.svd(
         np.linalg.qr(centred, "r") if tall else centred, full_matrices=False
     )
-    rank = np.count_nonzero(values > values[0] * EPS * max(centred.shape))
-    if rank == 0:
+    real = values > values[0] * EPS * max(centred.shape)
+    real &= values > np.sqrt(len(centred)) * (np.abs(axes) @ blur)
+    if not real.any():
         return np.ones(1), np.zeros((centred.shape[1], 1))
-    return values[:rank], axes[:rank].T * signs(axes[:rank].T)
+    return values[real], axes[real].T * signs(axes[real].T)
 
 
-def whitening(centred: np.ndarray) -> np.ndarray:
+def whitening(centred: np.ndarray, blur: np.ndarray) -> np.ndarray:
     """(features, rank): the map to uncorrelated columns of variance 1, whatever their units."""
-    inverse = inverse_deviations(centred)
-    values, axes = principal_axes(centred * inverse)
+    inverse = inverse_deviations(centred, blur)
+    values, axes = principal_axes(centred * inverse, blur * inverse)
     return inverse[:, None] * axes * (np.sqrt(len(centred)) / values)
 
 
@@ -70,7 +76,7 @@ class Scaler(Affine):
         X = validate_data(self, X, dtype=np.float64)
         self.mean_ = centre_of(X)
         scaling = whitening if self.kind == "whiten" else inverse_deviations
-        self.weights_ = scaling(X - self.mean_)
+        self.weights_ = scaling(X - self.mean_, blur_of(X))
         return self
 
 
@@ -90,7 +96,7 @@ class LinearSpace(Affine):
         check_count("n_components", self.n_components)
         X = validate_data(self, X, dtype=np.float64)
         self.mean_ = centre_of(X)
-        values, axes = principal_axes(X - self.mean_)
+        values, axes = principal_axes(X - self.mean_, blur_of(X))
         shares = (values / values[0]) ** 2
         keep = slice(self.n_components)
         self.eigenvalues_ = values[keep] ** 2

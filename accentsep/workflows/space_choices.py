@@ -1,0 +1,57 @@
+"""What the separability commands share: their gammas, and the words for their space."""
+
+import numpy as np
+
+from accentsep.console import count
+from accentsep.settings.separability import GammaOptions
+from accentsep.settings.spaces import SpaceChoice
+from accentsep.spaces import EXACT_ROWS, KernelSpace, LinearSpace, Scaler
+from accentsep.spaces.gammas import median_gammas, variance_gammas
+
+ALL_COMPONENTS_ROWS = 1200
+"""Up to this many rows, every kernel component is cheap."""
+MANY_COMPONENTS = 500
+NOUNS = {
+    "raw": "feature",
+    "pca": "principal component",
+    "pca-full": "singular vector",
+    "kpca": "kernel component",
+}
+
+
+def scaled(settings: SpaceChoice, X: np.ndarray) -> np.ndarray:
+    return X if settings.scale == "none" else Scaler(settings.scale).fit_transform(X)
+
+
+def gammas_of(settings: GammaOptions, X: np.ndarray) -> list[float | None]:
+    """The rising gammas for scaled X; one None for a space without a kernel."""
+    if settings.space != "kpca":
+        return [None]
+    rule = variance_gammas if settings.gamma_rule == "variance" else median_gammas
+    return list(sorted(set(settings.gamma)) or rule(X))
+
+
+def unfitted(
+    settings: SpaceChoice, gamma: float | None, most: int | None, landmarks: int | None = None
+) -> KernelSpace | LinearSpace:
+    if gamma is None:
+        return LinearSpace(most, settings.projection)
+    return KernelSpace(gamma, most, settings.projection, landmarks)
+
+
+def default_components(rows: int) -> int | None:
+    return None if rows <= ALL_COMPONENTS_ROWS else MANY_COMPONENTS
+
+
+def columns_phrase(space: str, number: int, gamma: float | None = None) -> str:
+    """Such as "28 kernel components at gamma 0.0392"."""
+    return count(number, NOUNS[space]) + ("" if gamma is None else f" at gamma {gamma:.4g}")
+
+
+def approximation(space: str, landmarks: int | None) -> list[str]:
+    if space != "kpca" or landmarks is None:
+        return []
+    return [
+        f"With more than {EXACT_ROWS:,} rows, the kernel components are a Nyström approximation "
+        f"from {landmarks} of them."
+    ]
