@@ -29,7 +29,7 @@ class ClassifierOptions(Options):
     """How the means and covariances are trained."""
     shrinkage: Shrinkage | None = None
     """How far each covariance moves toward the pooled one, or a common one toward its diagonal;
-    0 turns it off (default: only where a class is singular or short of rows)."""
+    0 turns it off (default: 0.3 in penalised training, else only where rows are too few)."""
     penalty: NonNegativeFloat = 10.0
     """Weight on the distance from the generative fit, in rows a class; 0 turns it off."""
 
@@ -58,22 +58,22 @@ class GaussianSettings(RunOptions, FitOptions, ModelOptions, DataOptions):
     test_data: Any = None
     """A second table to score, with the same columns."""
     folds: Annotated[int, Field(ge=0)] = 5
-    """Folds of the cross-validated error, which is estimated unless --test-data is given; 0 skips it."""
+    """Folds of the held-out error that stands in for --test-data; 0 skips it."""
 
     @model_validator(mode="after")
     def _nothing_is_ignored(self) -> Self:
         if self.method == "generative":
             _refuse_training(self)
         if not self.restarts and _changed(self, "random_start"):
-            raise ValueError("--random-start has no effect without --restarts: add it.")
+            raise ValueError("--random-start has no effect without --restarts; add it")
         if self.folds == 1:
-            raise ValueError("--folds 1 holds nothing out: give 2 or more, or 0 to skip.")
+            raise ValueError("--folds 1 holds nothing out; give 2 or more, or 0 to skip")
         if self.test_data is not None and self.folds and _changed(self, "folds"):
-            raise ValueError("--test-data takes the place of --folds: give only one of them.")
+            raise ValueError("--test-data takes the place of --folds; give only one of them")
         return self
 
 
-class RankingOptions(Options):
+class RankingOptions(WorkerOptions):
     criterion: Criterion = "cv"
     """Rank by the training loss or by the cross-validated loss."""
     max_features: PositiveInt | None = None
@@ -82,13 +82,13 @@ class RankingOptions(Options):
     """Folds of the cross-validated loss and of the held-out error."""
 
 
-class SelectSettings(WorkerOptions, RunOptions, RankingOptions, TrainingOptions, DataOptions):
+class SelectSettings(RunOptions, RankingOptions, TrainingOptions, DataOptions):
     """Rank the features by forward selection."""
 
     method: Method = "generative"
     """How each candidate's means and covariances are trained."""
     variants: Annotated[tuple[Covariance, ...], Words] = ()
-    """Rank with each of these covariances too, and show the rankings in one table."""
+    """Rank with each of these covariances in place of one, and show the rankings in one table."""
     compare: Annotated[tuple[Method, ...], Words] = ()
     """Train these methods along each ranking too, and show them side by side."""
     verify: NonNegativeInt | None = None
@@ -99,6 +99,8 @@ class SelectSettings(WorkerOptions, RunOptions, RankingOptions, TrainingOptions,
     def _nothing_is_ignored(self) -> Self:
         if {self.method, *self.compare} == {"generative"}:
             _refuse_training(self)
+        if self.variants and _changed(self, "covariance"):
+            raise ValueError("--variants takes the place of --covariance; give only one of them")
         return self
 
 
@@ -111,5 +113,5 @@ def _refuse_training(settings: Options) -> None:
         if getattr(settings, name, None) and _changed(settings, name):
             raise ValueError(
                 f"--{name.replace('_', '-')} has no effect on --method generative, which is not "
-                "trained: drop it, or choose --method direct."
+                "trained; drop it, or choose --method direct"
             )

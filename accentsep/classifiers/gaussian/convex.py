@@ -14,8 +14,15 @@ from accentsep.settings.gaussian import Covariance
 
 MAX_COEFFICIENTS = 10_000
 MAX_CELLS = 50_000_000
-MAX_NEWTON = 1_000
-"""Unknowns up to which the whole Hessian is factored; above it, one block a class."""
+MAX_NEWTON = 2_000
+"""Unknowns up to which the whole Hessian may be factored."""
+SMALL = 100
+"""Unknowns up to which it is factored from the start."""
+WIDE = 200
+"""Terms above which even one class's block of it is dear."""
+PATIENCE = 30
+DAMPING = 0.03
+"""Times |gradient| / |x|, added to the Hessian so that no flat direction takes over a step."""
 LEAST_PRECISION = 0.05
 """Of the Gaussians that are returned, in any direction, as a share of the pooled precision."""
 
@@ -26,7 +33,7 @@ def check_size(covariance: Covariance, n_rows: int, d: int, n_classes: int) -> N
         raise InputError(
             f"--method convex would need {terms:,} terms for each of {n_classes} classes and "
             f"{n_rows:,} rows (limits: {MAX_COEFFICIENTS:,} terms x classes, {MAX_CELLS:,} terms x "
-            "rows): use --method direct, or fewer features."
+            "rows); use --method direct, or fewer features"
         )
 
 
@@ -57,6 +64,7 @@ class Softmax:
         loss, self.residuals = density.cross_entropy((self.origin + change) @ self.terms, self.own)
         pull = self.ridge * change
         gradient = self.residuals @ self.terms.T + pull
+        self.damping = DAMPING * (np.vdot(gradient, gradient) / (1 + x @ x)) ** 0.5
         return Point(x, loss + 0.5 * float(np.vdot(pull, change)), gradient.ravel(), loss)
 
     def train(self, model: Gaussians, max_iter: int, tol: float) -> Fit:
@@ -64,13 +72,13 @@ class Softmax:
         if model is not self.start:
             change = self.coefficients(model) - self.origin
         # Newton's method stalls among confident mistakes, so begin no worse than ignorance.
-        starts = [_centred(change).ravel(), _centred(-self.origin).ravel()]
-        x = min(starts, key=lambda x: self(x).value)
-        n_classes, p = self.origin.shape
-        whole = (n_classes - 1) * p <= MAX_NEWTON
-        precondition = self._newton if whole else self._by_class
-        renew = 2 + (n_classes - 1) * p // 100 if whole else 10
-        descent = minimise(self, x, precondition, max_iter, tol, renew)
+        x, ignorant = _centred(change).ravel(), _centred(-self.origin).ravel()
+        ceiling = len(self.own) * np.log(len(change)) + 0.5 * ignorant**2 @ np.tile(
+            self.ridge, len(change)
+        )
+        if not self(x).value <= ceiling:
+            x = ignorant
+        descent = minimise(self, x, self._precondition, max_iter, tol)
         model = self.model(self.origin + descent.end.x.reshape(self.origin.shape))
         return Fit(model, descent.end.value, descent.losses, descent.converged)
 
@@ -103,7 +111,7 @@ class Softmax:
             spectrum = np.linalg.eigvalsh(precisions)
             least = max(LEAST_PRECISION, 1e-9 * np.abs(spectrum).max())
             precisions += max(least - 2 * spectrum.min(), 0) * np.eye(d)
-            factors = np.linalg.cholesky(precisions[:, ::-1, ::-1])[:, ::-1, ::-1]
+            factors = density.upper_root(precisions)
         inverses = invert(factors)
         shifts = whiten(linear, inverses if inverses.ndim == 2 else inverses.mT)
         log_dets = np.log(density.diagonals(factors)).sum(axis=1)
@@ -111,6 +119,17 @@ class Softmax:
             constants[:, 0] + 0.5 * np.vecdot(shifts, shifts) - log_dets
         )
         return self.frame.leave(Gaussians(log_priors, whiten(shifts, inverses), factors))
+
+    def _precondition(self, iteration: int) -> tuple[Solve, int]:
+        """Cheap approximations of the Hessian first, and dearer ones if those do not finish."""
+        n_classes, p = self.origin.shape
+        unknowns = (n_classes - 1) * p
+        if p > WIDE and iteration < PATIENCE:
+            return self._by_term(), PATIENCE // 2
+        is_small = unknowns <= SMALL or n_classes == 2
+        if is_small or (unknowns <= MAX_NEWTON and iteration >= PATIENCE):
+            return self._newton(), 2 + unknowns // 100
+        return self._by_class(), 3 + p // 20
 
     def _posteriors(self) -> np.ndarray:
         posteriors = self.residuals.copy()
@@ -123,7 +142,7 @@ class Softmax:
         k = n_classes - 1
         posteriors = self._posteriors()
         doubt = 1 - posteriors.max(axis=0)
-        rows = np.flatnonzero(doubt >= 1e-4 * doubt.mean())
+        rows = np.flatnonzero(doubt >= 1e-9 * doubt.mean())
         hessian = np.zeros((k * p, k * p))
         own = np.zeros((k * p, p))
         for block in density.blocks(len(rows), k * p):
@@ -133,7 +152,9 @@ class Softmax:
             own += weighted @ terms.T
         by_class = hessian.reshape(k, p, k, p)
         np.einsum("aiaj->aij", by_class)[:] += own.reshape(k, p, p)
-        np.einsum("aibi->abi", by_class)[:] += (np.eye(k) - 1 / n_classes)[:, :, None] * self.ridge
+        np.einsum("aibi->abi", by_class)[:] += (np.eye(k) - 1 / n_classes)[:, :, None] * (
+            self.ridge + self.damping
+        )
         root = _damped_root(hessian)
 
         def solve(gradient: np.ndarray) -> np.ndarray:
@@ -143,6 +164,14 @@ class Softmax:
 
         return solve
 
+    def _by_term(self) -> Solve:
+        """The inverse of the Hessian's diagonal."""
+        posteriors = self._posteriors()
+        weights = posteriors * (1 - posteriors)
+        diagonal = np.einsum("n,pn,pn->p", weights.mean(axis=0), self.terms, self.terms)
+        steps = np.tile(1 / (diagonal + self.ridge + self.damping), len(weights))
+        return steps.__mul__
+
     def _by_class(self) -> Solve:
         """The inverse of the Hessian's diagonal blocks."""
         posteriors = self._posteriors()
@@ -150,7 +179,7 @@ class Softmax:
         for weights in posteriors * (1 - posteriors):
             rows = weights >= 1e-2 * weights.mean()
             weighted = self.terms[:, rows] * np.sqrt(weights[rows])
-            roots.append(_damped_root(weighted @ weighted.T + np.diag(self.ridge)))
+            roots.append(_damped_root(weighted @ weighted.T + np.diag(self.ridge + self.damping)))
 
         def solve(gradient: np.ndarray) -> np.ndarray:
             parts = zip(roots, gradient.reshape(self.origin.shape), strict=True)
@@ -168,7 +197,7 @@ def _damped_root(hessian: np.ndarray) -> np.ndarray:
     """The Cholesky factor, after raising the diagonal as little as will allow one."""
     diagonal = hessian.diagonal().copy()
     sizes = np.abs(diagonal) + 1e-3 * np.abs(diagonal).mean() + 1e-12
-    for damping in np.logspace(-9, 3, 7):
+    for damping in (1e-13, 1e-10, 1e-7, 1e-4, 1e-1):
         hessian.flat[:: len(hessian) + 1] = diagonal + damping * sizes
         root, failed = dpotrf(hessian.T, lower=True, clean=False)
         if not failed:

@@ -3,9 +3,11 @@
 Scores are laid out (classes, rows), so that sums over the classes run along whole rows of memory.
 """
 
+from itertools import cycle
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dtrtri
 
 CACHED = 2**16
@@ -100,6 +102,18 @@ def diagonals(matrices: np.ndarray) -> np.ndarray:
 def whiten(vectors: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """(classes, d): each class's vector times its factor."""
     return vectors * factors if factors.ndim == 2 else (vectors[:, None] @ factors)[:, 0]
+
+
+def unwhiten(vectors: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """The inverse of `whiten`."""
+    if factors.ndim == 2:
+        return vectors / factors
+    return np.array([dtrsv(U.T, vector, lower=True) for vector, U in zip(vectors, cycle(factors))])
+
+
+def upper_root(precisions: np.ndarray) -> np.ndarray:
+    """Upper triangular factors U, with U U' equal to each precision."""
+    return np.linalg.cholesky(precisions[:, ::-1, ::-1])[:, ::-1, ::-1].copy()
 
 
 def invert(factors: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The Gaussian classifier as a scikit-learn estimator."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -14,12 +14,19 @@ from accentsep.classifiers.gaussian import convex, density
 from accentsep.classifiers.gaussian.density import Gaussians
 from accentsep.classifiers.gaussian.generative import estimate
 from accentsep.classifiers.gaussian.methods import Trainer
+from accentsep.classifiers.gaussian.optimiser import least_gain
+from accentsep.classifiers.gaussian.threads import one_thread
 from accentsep.errors import InputError
 from accentsep.parallel import require_memory
+from accentsep.settings.base import Options
 from accentsep.settings.gaussian import Covariance, FitOptions, Method, RandomStart
+
+Checked = TypeVar("Checked", bound=Options)
 
 DEFAULTS = FitOptions()
 TOL_PENALISED, TOL_UNPENALISED = 1e-4, 1e-9
+PENALISED_SHRINKAGE = 0.3
+"""The least automatic shrinkage of a start that the penalty holds the trained model close to."""
 
 
 class GaussianClassifier(ClassifierMixin, BaseEstimator):
@@ -55,6 +62,7 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         self.random_start = random_start
         self.random_state = random_state
 
+    @one_thread()
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, codes = encode(y)
@@ -62,7 +70,8 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         self.shrinkage_ = trainer.moments.shrinkage
         if self.method == "generative":
             self.gaussians_ = trainer.moments.gaussians()
-            self.loss_curve_, self.minima_, self.converged_ = [], [], True
+            self.loss_curve_: list[float] = []
+            self.minima_, self.converged_ = [], True
         else:
             fits = [trainer.fit()]
             if self.restarts:
@@ -70,6 +79,8 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
                 fits += [trainer.restart(self.random_start, random) for _ in range(self.restarts)]
             self.minima_ = [float(fit.value) for fit in fits]
             best = min(fits, key=lambda fit: fit.value)
+            if fits[0].value - best.value <= least_gain(best.value, trainer.tol):
+                best = fits[0]
             self.gaussians_, _, self.loss_curve_, self.converged_ = best
         self.n_iter_ = max(len(self.loss_curve_) - 1, 1)
         return self
@@ -78,20 +89,19 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         self, X: np.ndarray, codes: np.ndarray, names: Any, size: int | None = None
     ) -> Trainer:
         """This classifier's method on these rows, for subsets of up to `size` features."""
-        try:
-            options = FitOptions(**{name: getattr(self, name) for name in FitOptions.model_fields})
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise InputError(f"{fault['loc'][0]}={fault['input']!r}: {fault['msg']}.") from None
+        options = checked(FitOptions, self)
         (n_rows, d), n_classes = X.shape, len(names)
         if self.method == "convex":
             convex.check_size(self.covariance, n_rows, size or d, n_classes)
         cells = {"basic": n_classes * d, "common": d, "diagonal": n_classes}[self.covariance] * d
         copies = 4 if self.method == "generative" or size else 30
-        if (needed := 8 * (copies * cells + 4 * n_classes * n_rows)) > 2**27:
-            remedy = "use fewer features or --covariance diagonal"
-            require_memory(needed, f"Fitting {n_classes:,} classes in {d:,} dimensions", remedy)
-        moments = estimate(X, codes, names, self.covariance, options.shrinkage, size)
+        require_memory(
+            8 * (copies * cells + 4 * n_classes * n_rows),
+            f"fitting {n_classes:,} classes in {d:,} dimensions",
+            "use fewer features or --covariance diagonal",
+        )
+        least = PENALISED_SHRINKAGE if options.penalty and self.method != "generative" else 0.0
+        moments = estimate(X, codes, names, self.covariance, options.shrinkage, size, least)
         tol = options.tol or (TOL_PENALISED if options.penalty else TOL_UNPENALISED)
         return Trainer(
             X, codes, moments, self.covariance, self.method, options.penalty, options.max_iter, tol
@@ -142,11 +152,22 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         return self
 
 
+def checked(kind: type[Checked], estimator: BaseEstimator) -> Checked:
+    """The estimator's parameters, held to the rules of the options that they stand for."""
+    try:
+        return kind(**{name: getattr(estimator, name) for name in kind.model_fields})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(
+            f"{fault['loc'][0]} cannot be {fault['input']!r}: {fault['msg']}"
+        ) from None
+
+
 def encode(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The classes, and each row's position among them."""
     if y.dtype.kind not in "iubU":
         check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
-        raise InputError(f"The rows hold only one class, '{classes[0]}': give two or more.")
+        raise InputError(f"the rows hold only one class, '{classes[0]}'; give two or more")
     return classes, codes

@@ -13,6 +13,8 @@ from accentsep.settings.gaussian import Covariance
 
 SINGULAR = 1e-11
 """A feature is redundant when the features before it leave this share of its variance."""
+FRAGILE = 1e-8
+"""The share at which automatic shrinkage steps in."""
 FLAT = 1e60
 """The variance of a feature that never varied: so wide that no later value of it counts."""
 ROWS_PER_DIMENSION = 2
@@ -67,11 +69,11 @@ class Moments(NamedTuple):
         shared = len(self.covariances) < len(self.counts)
         rows = self.counts.sum() if shared else self.counts[index]
         whose = (
-            "The pooled covariance" if shared else f"The covariance of class '{self.names[index]}'"
+            "the pooled covariance" if shared else f"the covariance of class '{self.names[index]}'"
         )
         return InputError(
             f"{whose} is singular ({count(rows, 'row')}; a feature is constant there or follows "
-            "from the others): raise --shrinkage, or leave it out to have it chosen."
+            "from the others); raise --shrinkage, or leave it out to have it chosen"
         )
 
 
@@ -82,11 +84,13 @@ def estimate(
     covariance: Covariance,
     shrinkage: float | None,
     size: int | None = None,
+    least: float = 0.0,
 ) -> Moments:
     """Class means and covariances (dividing by n) for codes `y`, every one of which occurs.
 
     Class covariances shrink toward the pooled one, and a `common` one toward its own diagonal.
-    Automatic shrinkage (None) is chosen for models of `size` features, by default all of them.
+    Automatic shrinkage (None) is chosen for models of `size` features, by default all of them,
+    and is no less than `least`.
     """
     counts = np.bincount(y)
     priors = counts / len(y)
@@ -96,21 +100,21 @@ def estimate(
         pooled = _pool(covariances, priors)[0]
         spread = diagonals(pooled[None])[0] + priors @ (means - means[0]) ** 2
     if not np.isfinite(spread).all():
-        raise InputError("A feature's variance overflows: rescale values beyond 1e150.")
+        raise InputError("a feature's variance overflows; rescale values beyond 1e150")
     if shrinkage == 0:
         return Moments(counts, means, covariances, np.zeros(len(covariances)), names)
 
     # A feature may be constant within every class and still tell the classes apart.
     variances = diagonals(pooled[None])[0]
     variances = np.where(variances > 0, variances, np.where(spread > 0, 1e-6 * spread, FLAT))
-    flat = (slice(None), *[np.flatnonzero(spread == 0)] * pooled.ndim)
+    flat: tuple = (slice(None), *[np.flatnonzero(spread == 0)] * pooled.ndim)
     covariances[flat] = pooled[flat[1:]] = FLAT
     if covariance == "diagonal":
         pooled, enough = variances, ROWS_PER_VARIANCE
     else:
         enough = ROWS_PER_DIMENSION * size
-        given = shrinkage if covariance == "common" else None
-        amount = given or _automatic(pooled, len(y) - len(counts), enough, POOLED_RESCUE)
+        given, floor = (shrinkage, least) if covariance == "common" else (None, 0.0)
+        amount = given or _automatic(pooled, len(y) - len(counts), enough, POOLED_RESCUE, floor)
         pooled = (1 - amount) * pooled
         pooled.flat[:: len(pooled) + 1] += amount * variances
         if covariance == "common":
@@ -119,7 +123,7 @@ def estimate(
 
     amounts = np.empty(len(counts))
     for index, own in enumerate(covariances):
-        amounts[index] = shrinkage or _automatic(own, counts[index], enough, RESCUE)
+        amounts[index] = shrinkage or _automatic(own, counts[index], enough, RESCUE, least)
         own *= 1 - amounts[index]
         own += amounts[index] * pooled
     covariances[flat] = FLAT
@@ -155,16 +159,18 @@ def _pool(covariances: np.ndarray, priors: np.ndarray) -> np.ndarray:
     return (priors @ covariances.reshape(len(priors), -1)).reshape(1, *covariances.shape[1:])
 
 
-def _automatic(covariance: np.ndarray, rows: int, enough: int, rescue: float) -> float:
+def _automatic(
+    covariance: np.ndarray, rows: int, enough: int, rescue: float, least: float
+) -> float:
     """Let the target stand in for the rows that are lacking; leave a sound estimate alone."""
-    lacking = max(1 - rows / enough, 0.0)
-    return rescue if lacking < rescue and _root(covariance) is None else lacking
+    lacking = max(1 - rows / enough, least)
+    return rescue if lacking < rescue and _root(covariance, FRAGILE) is None else lacking
 
 
-def _root(covariance: np.ndarray) -> np.ndarray | None:
+def _root(covariance: np.ndarray, share: float = SINGULAR) -> np.ndarray | None:
     """The lower Cholesky factor, or the root of a diagonal; None if singular."""
     if covariance.ndim == 1:
         return np.sqrt(covariance) if covariance.all() else None
     root, failed = dpotrf(covariance.T, lower=True)
-    sound = not failed and (root.diagonal() ** 2 > SINGULAR * covariance.diagonal()).all()
+    sound = not failed and (root.diagonal() ** 2 > share * covariance.diagonal()).all()
     return root if sound else None

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from accentsep.classifiers.gaussian import density
+from accentsep.classifiers.gaussian import density, subspace
 from accentsep.classifiers.gaussian.convex import Softmax
 from accentsep.classifiers.gaussian.density import Gaussians
 from accentsep.classifiers.gaussian.generative import Moments
 from accentsep.classifiers.gaussian.objective import Fit, Objective
+from accentsep.classifiers.gaussian.optimiser import least_gain
 from accentsep.settings.gaussian import Covariance, Method, RandomStart
 
 GROWING = ("grow", "staged", "best-of")
@@ -33,7 +34,8 @@ class Trainer:
     def fit(self) -> Fit:
         """The trained model of all the features."""
         d = self.X.shape[1]
-        fit, losses = None, []
+        fit = None
+        losses: list[float] = []
         for size in range(1 if self.method in GROWING else d, d + 1):
             fit = self.step(range(size), fit and fit.model)
             losses += fit.losses[bool(losses) :]
@@ -49,7 +51,7 @@ class Trainer:
             model = moments.gaussians()
             loss = density.cross_entropy(model.scores(X), density.positions(self.y))[0]
             return Fit(model, loss, [loss], True)
-        if self.method == "direct" or previous is None and len(columns) > 1:
+        if self.method == "direct" or (previous is None and len(columns) > 1):
             return self._descend(X, moments, None)
         grown = _grown(previous, moments)
         if self.method not in GROWING:
@@ -58,11 +60,11 @@ class Trainer:
         objective = Objective(X, self.y, moments, self.penalty)
         if self.method == "grow":
             return objective.train(grown, self.max_iter, self.tol)
-        new = objective.dimension == len(columns) - 1
+        new = objective.of_dimension(len(columns) - 1)
         first = objective.train(grown, self.max_iter, self.tol, only=new)
         fit = _after(first, objective.train(first.model, self.max_iter, self.tol))
         if self.method == "best-of":
-            direct = objective.train(objective.start, self.max_iter, self.tol)
+            direct = self._descend(X, moments, None)
             return min(fit, direct, key=lambda fit: fit.value)
         return fit
 
@@ -70,7 +72,7 @@ class Trainer:
         """Train all the features from random means, or random means and covariances."""
         objective = Objective(self.X, self.y, self.moments, self.penalty)
         spread = np.where(objective.is_mean, 1.0, (what == "covariances") / self.X.shape[1] ** 0.5)
-        noise = objective.trainable * spread * random.standard_normal(len(spread))
+        noise = objective.free * spread * random.standard_normal(len(spread))
         return self._descend(self.X, self.moments, objective.model(noise))
 
     def _descend(self, X: np.ndarray, moments: Moments, model: Gaussians | None) -> Fit:
@@ -78,6 +80,10 @@ class Trainer:
         if self.method == "convex":
             softmax = Softmax(X, self.y, moments, self.covariance, self.penalty)
             return softmax.train(model or softmax.start, self.max_iter, self.tol)
+        whole = self.method != "coordinate" and self.covariance == "basic"
+        if whole and model is None and subspace.suits(X, moments, self.penalty):
+            start = moments.gaussians()
+            return subspace.train(X, self.y, start, self.penalty, self.max_iter, self.tol)
         objective = Objective(X, self.y, moments, self.penalty)
         if self.method == "coordinate":
             return self._cycle(objective, model or objective.start)
@@ -89,9 +95,9 @@ class Trainer:
         while len(fit.losses) <= self.max_iter:
             before = fit.value
             for dimension in range(model.means.shape[1]):
-                only = objective.is_mean | (objective.dimension == dimension)
+                only = objective.is_mean | objective.of_dimension(dimension)
                 fit = _after(fit, objective.train(fit.model, STEPS_PER_DIMENSION, self.tol, only))
-            if not before - fit.value > self.tol * max(fit.value, 1):
+            if not before - fit.value > least_gain(fit.value, self.tol):
                 return fit._replace(converged=True)
         return fit._replace(converged=False)
 

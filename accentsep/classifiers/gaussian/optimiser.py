@@ -38,25 +38,25 @@ Pair = tuple[np.ndarray, np.ndarray, float]
 def minimise(
     function: Function,
     x: np.ndarray,
-    precondition: Callable[[], Solve],
+    precondition: Callable[[int], tuple[Solve, int]],
     max_iter: int,
     tol: float,
-    renew: int | None = None,
 ) -> Descent:
     """Descend from `x` until a few iterations together gain under `tol` of the objective.
 
-    `precondition()` approximates the inverse Hessian at the point last evaluated. It is called
-    every `renew` iterations; without `renew` it is called once, and only its shape is trusted.
+    `precondition(iteration)` gives an approximate inverse Hessian at the point last evaluated,
+    and the number of iterations to use it for.
     """
     point = function(x)
     values, losses = [point.value], [point.loss]
     pairs: deque[Pair] = deque(maxlen=MEMORY)
-    scale = 1.0
+    renewal = 0
     for iteration in range(max_iter):
         if point.value <= NEGLIGIBLE or not point.gradient.any():
             return Descent(point, losses, True)
-        if iteration % (renew or max_iter) == 0:
-            solve = precondition()
+        if iteration == renewal:
+            solve, lifetime = precondition(iteration)
+            renewal, scale = iteration + lifetime, 1.0
             pairs.clear()
         direction = _direction(point.gradient, pairs, solve, scale)
         step = _line_search(function, point, direction)
@@ -65,13 +65,19 @@ def minimise(
         s, y = step.x - point.x, step.gradient - point.gradient
         if (curvature := ddot(s, y)) > 1e-150:
             pairs.append((s, y, 1 / curvature))
-            scale = 1.0 if renew else curvature / max(ddot(y, solve(y)), 1e-300)
+            if iteration + 1 < renewal:
+                scale = curvature / max(ddot(y, solve(y)), 1e-300)
         point = step
         values.append(point.value)
         losses.append(point.loss)
-        if iteration and values[-WINDOW - 1 :][0] - point.value <= tol * max(point.value, 1):
+        if iteration and values[-WINDOW - 1 :][0] - point.value <= least_gain(point.value, tol):
             return Descent(point, losses, True)
     return Descent(point, losses, point.value <= NEGLIGIBLE)
+
+
+def least_gain(value: float, tol: float) -> float:
+    """Relative, except for small objectives: a summed log probability has a natural unit."""
+    return tol * max(value, 100)
 
 
 def _direction(gradient: np.ndarray, pairs: deque[Pair], solve: Solve, scale: float) -> np.ndarray:

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from accentsep.classifiers.gaussian.density import Gaussians, invert, middle, whiten
+from accentsep.classifiers.gaussian.density import Gaussians, invert, middle, unwhiten, whiten
 from accentsep.classifiers.gaussian.generative import Moments
 from accentsep.settings.gaussian import Covariance
 
@@ -37,7 +37,7 @@ class Frame:
 
     def leave(self, model: Gaussians) -> Gaussians:
         return model._replace(
-            means=whiten(model.means, invert(self.factor[None])) + self.centre,
+            means=unwhiten(model.means, self.factor[None]) + self.centre,
             factors=compose(self.factor[None], model.factors),
         )
 
