@@ -85,7 +85,8 @@ class StudyRuns:
         ended = runs.now()
         started = ended - int(1000 * trial.seconds)
         run = runs.start(self.store, f"trial {trial.number}: {words}", tags, self.parent, started)
-        metrics = {**numbers, **trial.metrics, "trial": trial.number}
+        # The comparison view opens on the metric that was logged first.
+        metrics = {**trial.metrics, **numbers, "trial": trial.number}
         runs.log(self.store, run, {**self._params, **trial.params}, metrics)
         runs.log_files(self.store, run, files)
         runs.end(self.store, run, "FAILED" if trial.error else "FINISHED", ended)

@@ -87,6 +87,11 @@ def compute(settings: DataOptions, data: Dataset) -> Result:
     )
 
 
+def uneven(X: np.ndarray) -> bool:
+    spread = X.std(axis=0)[np.ptp(X, axis=0) > 0]
+    return bool(len(spread) and spread.max() > _UNEVEN_SPREAD * spread.min() > 0)
+
+
 def _group_findings(data: Dataset, groups: int, per_class: np.ndarray) -> list[str]:
     least, most = per_class.min(), per_class.max()
     source = f"named in {data.group}" if data.group else "from the order of the rows"
@@ -131,7 +136,7 @@ def _cautions(
     if constant.any():
         findings.append(f"Features that never vary: {listing(features['Feature'][constant])}.")
     spread = features[~constant].set_index("Feature")["Standard deviation"]
-    if spread.min() > 0 and spread.max() > _UNEVEN_SPREAD * spread.min():
+    if uneven(data.X):
         findings.append(
             f"{spread.idxmax()} spreads {spread.max() / spread.min():,.0f} times as widely as "
             f"{spread.idxmin()}; --scale standard puts the features on one scale."

@@ -118,7 +118,7 @@ def _findings(study: StoredStudy, task: Task, best: Trial, values: dict[str, Any
     among = count(values["finished_trials"], "trial")
     if study.objective == "components":
         found = f"gamma {best.params['gamma']:.4g}, with {values['best_value']} kernel components"
-        nothing = f"None of {among} separates the classes with any number of kernel components."
+        nothing = f"None of {among} was shown to separate the classes; see `separability`."
         findings = [
             f"Of {among}, the fewest to separate are at {found}."
             if values["best_value"]

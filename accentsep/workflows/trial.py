@@ -11,7 +11,8 @@ from accentsep.model import WEIGHTS
 from accentsep.report.fits import confusion_plot, projection_plot
 from accentsep.search.scoring import Task, cross_validate, fit_model, held_out_metrics
 from accentsep.search.trials import Outcome, Params
-from accentsep.spaces import landmarks_for
+from accentsep.separability import affordable_components, components_of
+from accentsep.spaces import KernelSpace, Scaler, landmarks_for
 
 
 def run_trial(task: Task, params: Params) -> Outcome:
@@ -48,7 +49,22 @@ def _classify(task: Task, params: Params) -> Outcome:
 
 
 def _fewest_components(task: Task, params: Params) -> Outcome:
-    raise NotImplementedError
+    """A gamma that is not shown to separate scores the row count, which no real count reaches."""
+    data = task.data
+    X = data.X if params["scale"] == "none" else Scaler(params["scale"]).fit_transform(data.X)
+    limit = affordable_components(len(data.y), len(data.classes))
+    components = components_of(KernelSpace(params["gamma"], limit), X)
+    fewest = components.fewest(data.y, limit)
+    metrics = {
+        "min_components": fewest.count or len(data.y),
+        "separable": int(fewest.count is not None),
+        "proved": int(fewest.proved),
+    }
+    files = {"projection.png": _projection(components.Z, data, params)}
+    for name, verdict in (("certificate", fewest.verdict), ("certificate_below", fewest.below)):
+        if verdict is not None and verdict.separable is not None:
+            files[f"{name}.npz"] = verdict.to_bytes()
+    return Outcome(metrics, files)
 
 
 def _projection(points: np.ndarray, data: Dataset, params: Params) -> bytes:
