@@ -41,7 +41,7 @@ def read_text(raw: bytes, name: str, manifest: bool = False) -> Sheet:
     opening = next((line for line in map(str.strip, lines) if line and line[0] != "%"), "")
     if opening.lower().startswith("@relation"):
         return _read_arff(lines, name)
-    if opening.startswith(("{", "[{", "<")):
+    if opening.startswith(("{", "[{")) or re.fullmatch("<.*>", opening):
         raise InputError(f"{name} looks like JSON or markup; save the table as CSV")
     # Comment marks at the top go, because NumPy's savetxt puts one before the header.
     lines[:50] = [re.sub(r"^(#+ +|sep=.$)", "", line) for line in lines[:50]]

@@ -42,17 +42,19 @@ def _table(table: Table) -> dict[str, Any]:
         "caption": table.caption,
         "headings": [str(name) for name in frame.columns],
         "numeric": [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes],
-        "rows": [[_cell(value) for value in row] for row in frame.itertuples(index=False)],
+        "rows": [*zip(*(_cells(column) for _, column in frame.items()), strict=True)],
         "more": len(table.frame) - len(frame),
     }
 
 
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float):
-        return f"{value:,.3f}" if 0.01 <= abs(value) < 1e6 and value % 1 else f"{value:,.6g}"
-    return str(value)
+def _cells(column: pd.Series) -> list[str]:
+    """One format for a whole column, so that its digits line up."""
+    form = "{}"
+    if pd.api.types.is_float_dtype(column):
+        sizes = column.abs()
+        whole, fine = not (column % 1).any(), sizes[sizes > 0].quantile(0.25) < 0.01
+        form = "{:.3g}" if fine or sizes.max() > 1e9 else "{:,.0f}" if whole else "{:,.3f}"
+    return ["" if pd.isna(value) else form.format(value) for value in column]
 
 
 def render(**content: Any) -> str:

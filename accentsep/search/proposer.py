@@ -136,7 +136,9 @@ class Proposer:
             return {}
         study = optuna.create_study(sampler=RandomSampler())
         study.add_trials(self._frozen(trials, objectives=1))
-        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator(
+            target_quantile=0.25, evaluate_on_local=False
+        )
         return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
 

@@ -75,6 +75,8 @@ def _section(stage: Stage, data: Dataset, tracker: AnalysisRuns) -> page.Section
     result.title = stage.title
     result.params = {**parameters(stage.settings, data), **result.params}
     section = page.Section.of(result)
+    if stage.name == "pca" and not result["separable"]:  # they would repeat the raw features'
+        section.plots, section.tables = [], []
     section.run_id = tracker.record(stage.name, result, asdict(section), started)
     return section
 
