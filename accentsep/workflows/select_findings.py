@@ -4,11 +4,14 @@ import numpy as np
 
 from accentsep.console import count
 from accentsep.evaluation import LOG_FLOOR
-from accentsep.selection.forward import SEPARATED
 from accentsep.selection.survey import Survey
 from accentsep.workflows.held_out import held_out, majority_error, unseen_classes
 
 MOST_NAMED = 12
+CLEAR = 3.0
+"""A gain in the summed loss that makes the true classes twenty times likelier."""
+LEVEL = 0.05
+"""A difference in the summed loss that is too small to mean anything."""
 
 
 def findings(surveys: dict[str, Survey]) -> list[str]:
@@ -35,21 +38,22 @@ def _held_out(survey: Survey) -> list[str]:
     data, curve = survey.data, survey.main.held_out
     if curve is None:
         return [f"No held-out error could be estimated: in the folds, {survey.not_held_out}."]
+    curve = survey.nested or curve
     best = int(curve.losses.argmin())
-    errors = (survey.nested or curve).errors / len(data.y)
+    errors = curve.errors / len(data.y)
     last = f" ({errors[-1]:.1%} with {len(errors)})" if best + 1 < len(errors) else ""
     bias = "The ranking saw the held-out rows, so that error is optimistic."
     if survey.nested:
-        bias = "For that error the features were ranked anew inside each fold."
+        bias = "The features were ranked anew inside each fold."
     sentences = [
         f"With {held_out(data, survey.folds)}, the loss is lowest with "
         f"{count(best + 1, 'feature')}, where the error is {errors[best]:.1%}{last}; always naming "
         f"the largest class is wrong on {majority_error(data):.1%}. {bias}"
     ]
-    if (survey.nested or curve).losses.min() >= _featureless_loss(survey):
+    if curve.losses[best] > _featureless_loss(survey) - CLEAR:
         sentences.append(
-            "No number of features has a lower held-out loss than the class frequencies alone, "
-            "so the order may not carry over to new data."
+            "No number of features has a clearly lower held-out loss than the class frequencies "
+            "alone, so the order may not carry over to new data."
         )
     return sentences
 
@@ -64,15 +68,14 @@ def _featureless_loss(survey: Survey) -> float:
 
 def _training(survey: Survey) -> list[str]:
     losses, sentences = survey.main.train.losses, []
-    lowest = int(np.maximum(losses, SEPARATED).argmin())
-    if lowest + 1 < len(losses) and losses[lowest] <= SEPARATED:
-        arbitrary = (
-            ", so the later order is arbitrary" if survey.settings.criterion == "train" else ""
-        )
+    lowest = int((losses <= losses.min() + LEVEL).argmax())
+    if lowest + 2 < len(losses) and losses[lowest:].max() <= losses[lowest] + LEVEL:
+        by_training = survey.settings.criterion == "train"
         sentences.append(
-            f"The training loss is zero with {count(lowest + 1, 'feature')}{arbitrary}."
+            f"The training loss stays at {losses[lowest]:,.1f} from {count(lowest + 1, 'feature')} "
+            f"on{', so the later order is arbitrary' * by_training}."
         )
-    elif losses[-1] > 1.01 * losses[lowest] + SEPARATED:
+    elif losses[-1] > 1.01 * losses[lowest] + LEVEL:
         sentences.append(
             f"Even the training loss is lowest with {count(lowest + 1, 'feature')} "
             f"({losses[lowest]:,.2f}), and rises to {losses[-1]:,.2f} with {len(losses)}."

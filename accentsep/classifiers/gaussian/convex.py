@@ -48,10 +48,10 @@ class Softmax:
         self, X: np.ndarray, y: np.ndarray, moments: Moments, covariance: Covariance, penalty: float
     ) -> None:
         self.covariance, self.d = covariance, X.shape[1]
+        self.start = moments.gaussians()
         self.frame = Frame.of(moments)
         self.terms = expand(self.frame.rows(X), covariance)
         self.own = density.positions(y)
-        self.start = moments.gaussians()
         self.origin = self.coefficients(self.start)
         variances = np.ones(len(self.terms))
         if covariance != "common":

@@ -91,15 +91,17 @@ class Trainer:
 
     def _cycle(self, objective: Objective, model: Gaussians) -> Fit:
         """Whole cycles, until one gains under `tol` or `max_iter` iterations are spent."""
-        fit = objective.train(model, 0, self.tol)
-        while len(fit.losses) <= self.max_iter:
-            before = fit.value
+        parameters = objective.parameters(model)
+        point = objective(parameters)
+        losses, converged = [point.loss], False
+        while len(losses) <= self.max_iter and not converged:
+            before = point.value
             for dimension in range(model.means.shape[1]):
-                only = objective.is_mean | objective.of_dimension(dimension)
-                fit = _after(fit, objective.train(fit.model, STEPS_PER_DIMENSION, self.tol, only))
-            if not before - fit.value > least_gain(fit.value, self.tol):
-                return fit._replace(converged=True)
-        return fit._replace(converged=False)
+                only = objective.free & (objective.is_mean | objective.of_dimension(dimension))
+                point, steps, _ = objective.descend(parameters, only, STEPS_PER_DIMENSION, self.tol)
+                losses += steps[1:]
+            converged = not before - point.value > least_gain(point.value, self.tol)
+        return Fit(objective.model(parameters), point.value, losses, converged)
 
 
 def _grown(previous: Gaussians | None, moments: Moments) -> Gaussians:

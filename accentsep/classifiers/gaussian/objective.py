@@ -119,7 +119,7 @@ class Objective(Loss):
 
     def of_dimension(self, dimension: int) -> np.ndarray:
         """Which parameters are this dimension's mean, variance and ties to earlier dimensions."""
-        return np.arange(self.size) % self.shape[1] == dimension
+        return np.tile(np.arange(self.shape[1]) == dimension, self.size // self.shape[1])
 
     def train(
         self, model: Gaussians, max_iter: int, tol: float, only: np.ndarray | bool = True
