@@ -20,16 +20,24 @@ EPOCHS = PerceptronOptions.model_fields["epochs"].default
 def _best_class(weights: np.ndarray, X: np.ndarray, row: int) -> int:
     """The class with the highest score on the row's leading columns; the lowest index on a tie.
 
-    The sums may be reordered for vector instructions. Every class's is reordered alike, so equal
-    weights still tie.
+    Three classes share each pass over the row. The sums may be reordered for vector instructions;
+    every class's is reordered alike, so equal weights still tie.
     """
     best, highest = 0, -np.inf
-    for c in range(weights.shape[0]):
-        score = 0.0
+    last = weights.shape[0] - 1
+    for a in range(0, last + 1, 3):
+        b, c = min(a + 1, last), min(a + 2, last)
+        first = second = third = 0.0
         for j in range(weights.shape[1]):
-            score += weights[c, j] * X[row, j]
-        if score > highest:
-            best, highest = c, score
+            first += weights[a, j] * X[row, j]
+            second += weights[b, j] * X[row, j]
+            third += weights[c, j] * X[row, j]
+        if first > highest:
+            best, highest = a, first
+        if second > highest:
+            best, highest = b, second
+        if third > highest:
+            best, highest = c, third
     return best
 
 

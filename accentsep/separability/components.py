@@ -42,12 +42,13 @@ def fewest_components(
     """
     Z, y = as_problem(Z, y)
     columns = Z.shape[1]
+    blur = np.zeros(columns) if blur is None else blur
     verdicts: dict[int, Verdict] = {}
     low, high = 0, columns + 1
     count = min(guess or FIRST_TRY, columns)
     stride = max(2, count // 16) if guess else FIRST_TRY
     while high - low > 1:
-        verdicts[count] = _decide(Z[:, :count], y, 0.0 if blur is None else blur[count - 1])
+        verdicts[count] = _decide(Z[:, :count], y, blur[count - 1])
         if verdicts[count].separable:
             high = count
             count = max(high - stride, (low + high) // 2)
@@ -56,6 +57,11 @@ def fewest_components(
             count = min(low + stride, columns if high > columns else (low + high) // 2)
         stride *= 2
     more_than = max((k for k, v in verdicts.items() if v.separable is False), default=0)
+    unknown = min((k for k in verdicts if k > more_than), default=more_than)
+    while unknown - more_than > 1 + more_than // 8:  # undecided counts: raise the lower bound
+        count = (more_than + unknown) // 2
+        verdict = _decide(Z[:, :count], y, blur[count - 1])
+        more_than, unknown = (count, unknown) if verdict.separable is False else (more_than, count)
     if high > columns:
         return Fewest(None, more_than, columns, verdicts[columns])
     below = verdicts[low] if low else decide(np.zeros((len(y), 0)), y)

@@ -5,10 +5,12 @@ That keeps its digits when gamma is tiny, and holds no denormal numbers when gam
 """
 
 from collections.abc import Iterator
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,7 +19,13 @@ from accentsep.errors import InputError
 from accentsep.parallel import require_memory
 from accentsep.settings.spaces import Projection
 from accentsep.spaces.base import EPS, PROJECTION, Space, check_count, lengths, signs
-from accentsep.spaces.eigen import leading_eigenpairs
+from accentsep.spaces.eigen import (
+    Eigenpairs,
+    krylov_eigenpairs,
+    leading_eigenpairs,
+    suits_krylov,
+    thin_product,
+)
 from accentsep.spaces.gammas import median_gamma
 from accentsep.spaces.linear import centre_of
 
@@ -28,7 +36,7 @@ BLOCK_ENTRIES = 2**16
 """Kernel entries computed at a time: half a megabyte, which stays in the processor's cache."""
 PRODUCT_REACH = 1e4
 """Up to this gamma |x|², distances from a matrix product keep the kernel right to about 1e-12."""
-NEGLIGIBLE_EXPONENT = -40.0
+SPARSE_SHARE = 0.1
 
 
 def landmarks_for(rows: int) -> int | None:
@@ -61,7 +69,6 @@ def kernel_blocks(
             np.matmul(left[: len(part)], right, out=block)
         else:
             np.multiply(cdist(part, rows, "sqeuclidean"), -gamma, out=block)
-        np.maximum(block, NEGLIGIBLE_EXPONENT, out=block)
         yield slice(start, start + len(part)), np.expm1(block, out=block)
 
 
@@ -71,6 +78,27 @@ def kernel_matrix(rows: np.ndarray, gamma: float) -> np.ndarray:
         matrix[where] = block
     np.fill_diagonal(matrix, 0.0)
     return matrix
+
+
+def centred_eigenpairs(matrix: np.ndarray, means: np.ndarray, count: int) -> Eigenpairs:
+    """Of a `kernel_matrix` with these row means, centred in rows and columns. Overwrites it."""
+    rows = len(matrix)
+    if suits_krylov(rows, count):
+        multiply = partial(thin_product, matrix)
+        if np.mean(matrix[::16] > -1) < SPARSE_SHARE:  # a narrow kernel is mostly zeros
+            cells = np.flatnonzero(matrix > -1)
+            multiply = csr_array((matrix.take(cells) + 1, np.divmod(cells, rows)), matrix.shape).dot
+
+        def product(block: np.ndarray) -> np.ndarray:
+            image = multiply(block - block.mean(axis=0))
+            return image - image.mean(axis=0)
+
+        if pairs := krylov_eigenpairs(product, rows, count):
+            return pairs
+    halves = means - means.mean() / 2
+    matrix -= halves
+    matrix -= halves[:, None]
+    return leading_eigenpairs(matrix, count)
 
 
 def eigenvalue_noise(largest: float, rows: np.ndarray, gamma: float) -> float:
@@ -154,10 +182,8 @@ class KernelSpace(Space):
         self.rows_ = centred
         matrix = kernel_matrix(centred, self.gamma_)
         means = matrix.mean(axis=1)
-        halves = means - means.mean() / 2
-        matrix -= halves
-        matrix -= halves[:, None]
-        values, vectors = self._decompose(matrix)
+        pairs = centred_eigenpairs(matrix, means, self.n_components or len(matrix))
+        values, vectors = self._keep(*pairs, total=-means.sum())
         vectors -= vectors.mean(axis=0)
         vectors *= signs(vectors) * lengths(values, self.projection)
         self.weights_ = vectors / values
@@ -179,20 +205,19 @@ class KernelSpace(Space):
             total += features.sum(axis=0)
             scatter += features.T @ features
         mean = total / len(centred)
-        values, axes = self._decompose(scatter - np.outer(total, mean))
+        scatter -= np.outer(total, mean)
+        variance = np.trace(scatter)
+        values, axes = self._keep(*leading_eigenpairs(scatter, self.n_components or rank), variance)
         axes *= signs(root @ axes) * lengths(values, self.projection) / np.sqrt(values)
         self.weights_ = root @ axes
         self.offset_ = shift @ self.weights_ + mean @ axes
 
-    def _decompose(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The wanted eigenpairs that are not noise. Identical rows give one vector of zeros."""
-        total = np.trace(matrix)
-        wanted = min(self.n_components or len(matrix), len(matrix))
-        values, vectors = leading_eigenpairs(matrix, wanted)
+    def _keep(self, values: np.ndarray, vectors: np.ndarray, total: float) -> Eigenpairs:
+        """The eigenpairs that are not noise. Identical rows give one vector of zeros."""
         rank = above_noise(values, self.rows_, self.gamma_)
         self.noise_ = eigenvalue_noise(values[0], self.rows_, self.gamma_)
         if rank == 0:
-            values, vectors, total, rank = np.ones(1), np.zeros((len(matrix), 1)), 1.0, 1
+            values, vectors, total, rank = np.ones(1), np.zeros((len(vectors), 1)), 1.0, 1
         self.eigenvalues_ = values[:rank]
         self.explained_variance_ratio_ = self.eigenvalues_ / total
         return self.eigenvalues_, np.ascontiguousarray(vectors[:, :rank])

@@ -124,13 +124,18 @@ def _verdict_sentences(settings: SeparabilitySettings, data: Dataset, answer: An
         k = best.proved_count
         return [first, f"The fewest that separate{among} are {k}, proved at {k} and at {k - 1}."]
     if verdict.separable:
-        return [first, f"The fewest that separate were not proved: {_needs(best.fewest)}."]
+        return [
+            first,
+            f"The fewest that separate were not proved; they are {best.fewest.more_than + 1} or more.",
+        ]
     if settings.space == "pca" and verdict.separable is False and not settings.n_components:
         return [first, "PCA is linear, so it cannot make inseparable classes separable."]
     return [first]
 
 
 def _needs(fewest: Fewest) -> str:
+    if fewest.count is None and fewest.more_than == 0:
+        return "undecided"
     if fewest.count is None:
         return f"more than {fewest.more_than}"
     return str(fewest.count) if fewest.proved else f"{fewest.more_than + 1} to {fewest.count}"
@@ -184,7 +189,8 @@ def _add_controls(result: Result, answer: Answer) -> None:
             "may need no more"
         )
         result.findings.append(
-            f"Labels shuffled over {unit} need {span} components in "
+            f"{'At that gamma, labels' if answer.best.gamma else 'Labels'} shuffled over {unit} "
+            f"need {span} components in "
             f"{count(len(controls), 'draw')}: {judgement}."
         )
 

@@ -41,7 +41,8 @@ def compute(settings: SweepSettings, data: Dataset) -> Result:
     widths: dict[str, int] = {"pca-full": rows, "kpca": landmarks or rows - 1}
     available = widths.get(settings.space, X.shape[1])
     low = settings.min_components
-    high = min(settings.n_components or max(low, default_components(rows) or available), available)
+    usual = default_components(rows) or available
+    high = min(settings.n_components or max(low, usual), available)
     _require_columns(settings, high)
 
     def curve(gamma: float | None) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,86 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from accentsep.errors import InputError
+from accentsep.settings import build
+from accentsep.spaces import KernelSpace, kernel
+from accentsep.workflows import pca, perceptron, sweep
+
+EXPERIMENTS = Path(__file__).parents[2] / "experiments"
+
+
+def test_pca_reports_the_published_variance(accent):
+    result = pca.compute(build("pca", {}), accent)
+    assert sum(result.explained_variance_ratio[:2]) == pytest.approx(0.6816284673318)
+    assert "68.2%" in result.findings[0]
+
+
+def test_mean_accuracy_is_the_published_one(accent):
+    """One run's standard deviation is 0.07, so 0.021 is three standard errors."""
+    result = perceptron.compute(build("perceptron", {}), accent)
+    assert result.accuracy_mean == pytest.approx(0.635, abs=0.021)
+    assert np.std(result.accuracies) == pytest.approx(0.07, abs=0.02)
+    assert (result.accuracy_min, result.accuracy_max) == pytest.approx((0.43, 0.75), abs=0.1)
+
+
+def test_the_weights_file_repeats_the_best_run(accent):
+    options = {"gamma": 0.01, "n_components": 40, "repeats": 5}
+    result = perceptron.compute(build("perceptron", options), accent)
+    file = np.load(io.BytesIO(result.files["weights.npz"]))
+    space = KernelSpace.from_arrays({key: file[f"space.{key}"] for key in KernelSpace.stored})
+    scores = space.transform(accent.X) @ file["weights"][:, :-1].T + file["weights"][:, -1]
+    assert file["format_version"] == 1
+    assert np.mean(file["classes"][scores.argmax(axis=1)] == accent.labels) == result.accuracy_max
+
+
+def test_the_published_grid(accent):
+    """The first error-free cell has ranged from 271 to 294 components over seeds."""
+    result = sweep.compute(build("sweep", {}, EXPERIMENTS / "published-grid.toml"), accent)
+    errors, first = np.array(result.errors), result.first_error_free
+    assert errors.shape == (7, 317)
+    assert result.components == list(range(12, 329))
+    assert 265 <= first["n_components"] <= 300
+    assert errors[result.gammas.index(first["gamma"]), first["n_components"] - 12] == 0
+    assert errors[:, : first["n_components"] - 12].all()
+    assert set(result.plots) == {"errors", "grid"}
+
+
+def test_pca_full_fits_shuffled_labels_too(accent):
+    options = {"space": "pca-full", "min_components": 2, "no_bias": True}
+    result = sweep.compute(build("sweep", options), accent)
+    assert result.components == list(range(2, 330))
+    assert result.first_error_free["n_components"] == pytest.approx(300, abs=25)
+    assert result.shuffled_errors[-1] == 0
+    assert "Only the first 12" in result.findings[1]
+
+
+def test_a_sweep_of_pca_stops_at_the_rank(accent):
+    result = sweep.compute(build("sweep", {"space": "pca", "n_components": 99}), accent)
+    assert (result.components[-1], result.first_error_free) == (12, None)
+    with pytest.raises(InputError, match="lower --min-components"):
+        sweep.compute(build("sweep", {"space": "pca", "min_components": 13}), accent)
+
+
+def test_an_approximation_is_declared(accent, monkeypatch):
+    monkeypatch.setattr(kernel, "EXACT_ROWS", 100)
+    monkeypatch.setattr(kernel, "LANDMARKS", 30)
+    result = sweep.compute(build("sweep", {"gamma": 0.01}), accent)
+    assert result.components[-1] == 30
+    assert "Nyström" in result.findings[-1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "metric", "file"),
+    [
+        (["pca"], "top_two_variance", "components.png"),
+        (["perceptron", "--repeats", 3, "--no-bias"], "accuracy_mean", "weights.npz"),
+        (["sweep", "--gamma", 0.001, 0.002, "--n-components", 9], "fewest_errors", "grid.png"),
+    ],
+)
+def test_each_command_is_a_tracked_run(cli, client, arguments, metric, file):
+    run_id = cli(*arguments, "--json").json["run_id"]
+    assert metric in client.get_run(run_id).data.metrics
+    assert file in [artifact.path for artifact in client.list_artifacts(run_id)]
