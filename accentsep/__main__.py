@@ -1,6 +1,4 @@
-import sys
-
-from accentsep.cli import main
+from accentsep.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    program()

@@ -1,6 +1,7 @@
 """Parse the command line, call one workflow, print its result."""
 
 import argparse
+import gc
 import json
 import os
 import signal
@@ -25,6 +26,15 @@ _INPUT_PATHS = ("config", "data", "test_data", "source")
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see {self.prog} --help")
+
+
+def program() -> NoReturn:
+    """`main` as a whole process. Imports and the exit spend a third of their time collecting
+    garbage that is not there, unless told otherwise."""
+    gc.set_threshold(200_000, 20, 20)
+    code = main()
+    gc.freeze()
+    sys.exit(code)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

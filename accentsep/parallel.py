@@ -22,6 +22,11 @@ from accentsep.errors import InputError
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
+LIBRARY_BYTES = 200_000_000
+"""About what a worker process holds before it starts any work."""
+MOST_DEFAULT_WORKERS = 16
+"""With more trials under way at once, a search could learn little from the earlier ones."""
+
 _WORKER_ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
     "VECLIB_MAXIMUM_THREADS": "1",
@@ -56,7 +61,7 @@ def require_memory(needed: float, what: str, remedy: str) -> None:
 
 def worker_count(requested: int | None, bytes_each: float = 0) -> int:
     """The workers asked for, or one a core; never more than memory holds."""
-    wanted = requested or loky.cpu_count()
+    wanted = requested or min(loky.cpu_count(), MOST_DEFAULT_WORKERS)
     fitting = int(available_memory() // bytes_each) if bytes_each else wanted
     return max(1, min(wanted, fitting))
 
@@ -74,9 +79,9 @@ class ProcessPool(Executor):
         self._busy: set[loky.ProcessPoolExecutor] = set()
 
     @classmethod
-    def warm_up(cls, workers: int, module: str) -> None:
+    def warm_up(cls, requested: int | None, module: str) -> None:
         """Start the processes now, so that they import `module` while the caller gets ready."""
-        for _ in range(workers - len(cls._idle)):
+        for _ in range(worker_count(requested, LIBRARY_BYTES) - len(cls._idle)):
             process = _new_process()
             process.submit(_preload, module)
             cls._idle.append(process)

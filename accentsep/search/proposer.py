@@ -36,7 +36,7 @@ class Proposer:
         workers: int = 1,
     ) -> None:
         self.space, self.options, self.objective = space, options, objective
-        self.lag = max(4, 2 * workers)
+        self.lag = max(4, workers + 2)
         self.history = list(history)
         self.completed = len(complete(self.history))
         self._proposed = len(self.history)

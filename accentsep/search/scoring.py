@@ -8,6 +8,7 @@ from sklearn import config_context
 from accentsep.data.dataset import Dataset
 from accentsep.evaluation import Fold, out_of_fold, score
 from accentsep.model import Model
+from accentsep.parallel import LIBRARY_BYTES
 from accentsep.pipelines import build_pipeline
 from accentsep.search.trials import Params
 from accentsep.settings.gaussian import ModelOptions
@@ -30,7 +31,7 @@ def trial_bytes(data: Dataset, space: str, components: int) -> int:
     kernel = kernel_bytes(rows, landmarks_for(rows)) if space == "kpca" else 0
     classes = len(data.classes)
     training = 8 * (6 * rows * (width + classes + features) + 30 * classes * width**2)
-    return 200_000_000 + kernel + training
+    return LIBRARY_BYTES + kernel + training
 
 
 def fit_model(params: Params, data: Dataset, landmarks: int | None) -> tuple[Model, np.ndarray]:

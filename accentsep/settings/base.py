@@ -43,4 +43,4 @@ class RunOptions(Options):
 
 class WorkerOptions(Options):
     workers: PositiveInt | None = None
-    """Parallel workers (default: every core that memory allows)."""
+    """Parallel workers (default: one a core, up to 16, as memory allows)."""

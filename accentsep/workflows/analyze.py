@@ -12,6 +12,7 @@ from accentsep.console import note
 from accentsep.data import Dataset, load
 from accentsep.files import require_writable, write_whole
 from accentsep.locks import owning
+from accentsep.parallel import ProcessPool
 from accentsep.report import page
 from accentsep.result import Result
 from accentsep.settings import flag
@@ -19,8 +20,8 @@ from accentsep.settings.study import AnalyzeSettings
 from accentsep.tracking import runs
 from accentsep.tracking.analysis import AnalysisRuns
 from accentsep.tracking.store import Store
-from accentsep.workflows import search
 from accentsep.workflows.stages import Stage, plan_stages, topics
+from accentsep.workflows.study import Plan, conduct
 from accentsep.workflows.tracked import data_tags, parameters, slug, with_notice
 
 
@@ -29,6 +30,7 @@ def run(settings: AnalyzeSettings) -> Result:
         require_writable(settings.output, settings.data)
     data = load(settings)
     stages = plan_stages(settings, data)
+    ProcessPool.warm_up(settings.workers, "accentsep.workflows.trial")
     store = Store(settings.experiment)
     store.experiment_id()
     identity = [
@@ -62,8 +64,8 @@ def run(settings: AnalyzeSettings) -> Result:
 
 
 def _section(stage: Stage, data: Dataset, tracker: AnalysisRuns) -> page.Section:
-    if isinstance(stage.work, search.Plan):  # a study resumes by itself, under its own parent
-        result = search.conduct(stage.work, tracker.store)
+    if isinstance(stage.work, Plan):  # a study resumes by itself, under its own parent
+        result = conduct(stage.work, tracker.store)
         result.title = stage.title
         section = page.Section.of(result)
         section.run_id = result["run_id"]

@@ -21,7 +21,7 @@ from accentsep.settings.study import AnalyzeSettings, EvaluateSettings, SearchSe
 from accentsep.spaces import EXACT_ROWS
 from accentsep.workflows import (
     describe,
-    evaluate,
+    evaluation,
     gaussian_comparison,
     pca,
     perceptron,
@@ -29,7 +29,7 @@ from accentsep.workflows import (
     separability,
     sweep,
 )
-from accentsep.workflows.search import Plan
+from accentsep.workflows.study import Plan
 
 MOST_RANKED = 30
 
@@ -98,7 +98,7 @@ def plan_stages(settings: AnalyzeSettings, data: Dataset) -> list[Stage]:
             SelectSettings,
         ),
         Stage("search", "The search for a model", Plan(study, data), study),
-        stage("evaluate", "Accuracy to expect", evaluate.compute, EvaluateSettings, **nested),
+        stage("evaluate", "Accuracy to expect", evaluation.compute, EvaluateSettings, **nested),
     ]
 
 

@@ -9,7 +9,7 @@ from accentsep.search.loop import explore
 from accentsep.search.proposer import BEST, OTHERS, REFRESH, Proposer
 from accentsep.search.trials import Outcome, Trial, ranked
 from accentsep.settings.study import SearchSettings
-from accentsep.workflows.search import Plan
+from accentsep.workflows.study import Plan
 from tests.support import blobs
 
 

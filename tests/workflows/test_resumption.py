@@ -123,7 +123,7 @@ def test_a_dead_worker_is_a_failed_trial_that_is_tried_again(
             psutil.Process().kill()
         return run_trial(task, params)
 
-    monkeypatch.setattr("accentsep.workflows.search.run_trial", die_once)
+    monkeypatch.setattr("accentsep.workflows.study.run_trial", die_once)
     first, *rest = assert_stores_agree(client, cli(*SEARCH, "--n-trials", 6).json, 6)
     assert "worker process died" in first.user_attrs["error"]
     assert [trial.params for trial in rest].count(first.params) == 1
