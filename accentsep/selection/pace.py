@@ -11,8 +11,8 @@ Job = TypeVar("Job")
 Value = TypeVar("Value")
 
 EVIDENCE = 0.5
-"""Seconds of work to time before judging."""
-WORTH_STARTING = 6.0
+"""Processor seconds of work to time before judging."""
+WORTH_STARTING = 10.0
 """Seconds that the remaining work must promise to take."""
 WORTH_SENDING = 0.005
 """Seconds that one job must take."""
@@ -38,9 +38,9 @@ class Pace:
         for job in progress(jobs, title, leave=False) if title else jobs:
             if values and self._pays(len(jobs) - len(values) + later):
                 break
-            start = time.perf_counter()
+            start = time.thread_time()
             values.append(function(job))
-            seconds = time.perf_counter() - start
+            seconds = time.thread_time() - start
             self.spent += seconds
             self.each += (seconds - self.each) / len(values)
         if len(values) < len(jobs):

@@ -61,14 +61,13 @@ class Gaussians(NamedTuple):
         centre = middle(self.means)
         shifts = whiten(self.means - centre, self.factors)
         constants = self.log_priors + np.log(self.diagonals).sum(axis=1)
-        scores = np.empty((n_classes, len(X)))
         if len(self.factors) < n_classes:
             # A shared covariance's quadratic term is the same in every class.
             weights = shifts @ self.factors[0].T
-            for rows in blocks(len(X), d):
-                np.matmul(weights, (X[rows] - centre).T, out=scores[:, rows])
-            scores += (constants - 0.5 * (shifts**2).sum(axis=1))[:, None]
+            scores = weights @ X.T
+            scores += (constants - 0.5 * np.vecdot(shifts, shifts) - weights @ centre)[:, None]
             return scores
+        scores = np.empty((n_classes, len(X)))
         for rows in blocks(len(X), d):
             centred = np.subtract(X[rows].T, centre[:, None], order="C")
             z = np.empty_like(centred)
@@ -130,9 +129,9 @@ def log_softmax(scores: np.ndarray) -> np.ndarray:
     return scores
 
 
-def exp(log_values: np.ndarray) -> np.ndarray:
+def exp(log_values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Floored far below rounding error, because arithmetic near underflow is very slow."""
-    values = np.maximum(log_values, -100.0)
+    values = np.maximum(log_values, -100.0, out=out)
     return np.exp(values, out=values)
 
 
@@ -142,11 +141,12 @@ def cross_entropy(scores: np.ndarray, own: np.ndarray) -> tuple[float, np.ndarra
     `own` holds the flat position of each row's true class in `scores`, which is overwritten.
     """
     scores -= scores.max(axis=0)
-    residuals = exp(scores)
+    true = scores.take(own).sum()
+    residuals = exp(scores, out=scores)
     totals = residuals.sum(axis=0)
     residuals /= totals
     residuals.reshape(-1)[own] -= 1
-    return float(np.log(totals).sum() - scores.take(own).sum()), residuals
+    return float(np.log(totals).sum() - true), residuals
 
 
 def positions(y: np.ndarray) -> np.ndarray:

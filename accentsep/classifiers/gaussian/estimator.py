@@ -24,6 +24,8 @@ from accentsep.settings.gaussian import Covariance, FitOptions, Method, RandomSt
 Checked = TypeVar("Checked", bound=Options)
 
 DEFAULTS = FitOptions()
+LABEL_KINDS = "iubU"
+"""Integers, booleans and text: arrays of these can only hold classes."""
 TOL_PENALISED, TOL_UNPENALISED = 1e-4, 1e-9
 PENALISED_SHRINKAGE = 0.3
 """The least automatic shrinkage of a start that the penalty holds the trained model close to."""
@@ -64,7 +66,11 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
 
     @one_thread()
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        plain_labels = type(y) is np.ndarray and y.dtype.kind in LABEL_KINDS
+        if self._is_plain(X) and plain_labels and y.shape == X.shape[:1]:
+            self.n_features_in_ = X.shape[1]
+        else:
+            X, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, codes = encode(y)
         trainer = self.trainer(X, codes, self.classes_)
         self.shrinkage_ = trainer.moments.shrinkage
@@ -117,13 +123,20 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         scores = self._scores(X)
         scores -= scores.max(axis=0)
-        posteriors = density.exp(scores)
+        posteriors = density.exp(scores, out=scores)
         posteriors /= posteriors.sum(axis=0)
         return posteriors.T
 
     def _scores(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.gaussians_.scores(validate_data(self, X, dtype=np.float64, reset=False))
+        if not (self._is_plain(X) and X.shape[1] == getattr(self, "n_features_in_", None)):
+            check_is_fitted(self)
+            X = validate_data(self, X, dtype=np.float64, reset=False)
+        return self.gaussians_.scores(X)
+
+    def _is_plain(self, X: Any) -> bool:
+        """Whether X can skip scikit-learn's validation, which takes longer than a small fit."""
+        is_table = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and X.size > 0
+        return is_table and not hasattr(self, "feature_names_in_") and bool(np.isfinite(X).all())
 
     @property
     def priors_(self) -> np.ndarray:
@@ -165,7 +178,7 @@ def checked(kind: type[Checked], estimator: BaseEstimator) -> Checked:
 
 def encode(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The classes, and each row's position among them."""
-    if y.dtype.kind not in "iubU":
+    if y.dtype.kind not in LABEL_KINDS:
         check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:

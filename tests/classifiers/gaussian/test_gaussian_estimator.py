@@ -66,7 +66,7 @@ def test_generative_posteriors_match_scikit_learn(covariance, peer):
 
 
 def test_shrinkage_moves_toward_the_pooled_covariance_and_that_toward_its_diagonal():
-    own = np.array([np.cov(X[Y == code].T, bias=True) for code in range(3)])
+    own = np.array([np.cov(X[code == Y].T, bias=True) for code in range(3)])
     pooled = own.mean(axis=0)
     expected = {
         "basic": 0.7 * own + 0.3 * pooled,
