@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.colors import PowerNorm
+from matplotlib.colors import ListedColormap, PowerNorm
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from accentsep.report.canvas import COLOURS, GREY, finish, new_figure
@@ -67,12 +67,13 @@ def error_grid_plot(
 ) -> Plot:
     """`marked` is the (row, column) of the first error-free cell."""
     figure, axes = new_figure(size=(8.0, 4.2))
+    shades = ListedColormap(colormaps["YlGnBu"](np.linspace(0.22, 1, 128)))
     middles = (counts[1:] + counts[:-1]) / 2
     mesh = axes.pcolormesh(
         np.concatenate([[counts[0] - 0.5], middles, [counts[-1] + 0.5]]),
         np.arange(len(gammas) + 1) - 0.5,
         errors,
-        cmap=colormaps["YlGnBu"].with_extremes(under="white", bad="#DDDDDD"),
+        cmap=shades.with_extremes(under="white", bad="#DDDDDD"),
         norm=PowerNorm(0.5, vmin=0.5, vmax=max(2, np.nanmax(errors))),
     )
     figure.colorbar(mesh, label="training errors (white: none)", extend="min")

@@ -38,3 +38,8 @@ def whitened(X: np.ndarray) -> Frame:
     axes = axes[:, axes.any(axis=0)]
     basis = np.block([[axes, np.zeros((len(axes), 1))], [-mean @ axes, 1.0]])
     return Frame(with_ones(shifted) @ basis, shifted, origin, basis)
+
+
+def rank_of(X: np.ndarray) -> int:
+    """The directions in which the rows vary, whatever the columns' units."""
+    return whitened(X).Z.shape[1] - 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from accentsep.separability.certificates import Verdict, weights_hold
 from accentsep.separability.components import Fewest, fewest_components
-from accentsep.separability.frames import whitened
+from accentsep.separability.frames import rank_of
 from accentsep.separability.verdicts import first_equal_rows
 from accentsep.spaces import KernelSpace, LinearSpace
 from accentsep.spaces.base import EPS
@@ -40,7 +40,7 @@ def components_of(space: LinearSpace | KernelSpace, X: np.ndarray) -> Components
     if isinstance(space, KernelSpace):
         rank, sizes, noise = len(np.unique(first)) - 1, space.eigenvalues_, space.noise_
     else:
-        rank, sizes = whitened(X).Z.shape[1] - 1, np.sqrt(space.eigenvalues_)
+        rank, sizes = rank_of(X), np.sqrt(space.eigenvalues_)
         noise = EPS * max(sizes[0], np.abs(X).max())
     with np.errstate(divide="ignore"):
         blur = np.append(noise / (sizes[:-1] - sizes[1:]), np.inf)

@@ -22,6 +22,8 @@ from accentsep.separability.frames import Frame, whitened
 from accentsep.separability.solver import Blockade, proposals
 from accentsep.separability.systems import FastSystem, PreciseSystem
 
+PAIR_FIRST_UNKNOWNS = 200
+"""Above this, one pair of classes is tried first: it is far cheaper, and often blocks alone."""
 THINNING_WORK = 2e8
 """The most constraints x unknowns² for which a certificate is cut down to few rows."""
 
@@ -53,6 +55,10 @@ def decide(X: np.ndarray, y: np.ndarray) -> Verdict:
     if identical := clashes(X, y):
         return _blocked_by(identical, undecided)
     frame = whitened(X)
+    if n_classes > 2 and (n_classes - 1) * frame.Z.shape[1] > PAIR_FIRST_UNKNOWNS:
+        on_pair = _hardest_pair(X, y, frame.Z)
+        if multipliers_hold(X, y, on_pair):
+            return replace(undecided, separable=False, multipliers=on_pair)
     with np.errstate(all="ignore"):
         for found in proposals(frame.Z, y, n_classes):
             if isinstance(found, Blockade):
@@ -110,6 +116,20 @@ def _blocked_by(identical: tuple[tuple[int, ...], ...], undecided: Verdict) -> V
     if not multipliers_hold(X, y, multipliers):
         return undecided
     return replace(undecided, separable=False, multipliers=multipliers, identical_rows=identical)
+
+
+def _hardest_pair(X: np.ndarray, y: np.ndarray, Z: np.ndarray) -> np.ndarray:
+    """Multipliers on the two classes that least squares confuses most; zeros if there are none."""
+    own = np.eye(y.max() + 1)[y]
+    guessed = np.eye(y.max() + 1)[(Z @ (Z.T @ own)).argmax(axis=1)]
+    confused = np.triu(own.T @ guessed + guessed.T @ own, 1)
+    multipliers = np.zeros_like(own)
+    if confused.any():
+        pair = np.array(np.unravel_index(confused.argmax(), confused.shape))
+        rows = np.flatnonzero(np.isin(y, pair))
+        if (found := decide(X[rows], (y[rows] == pair[1]) * 1).multipliers) is not None:
+            multipliers[np.ix_(rows, pair)] = found
+    return multipliers
 
 
 def _polished(blockade: Blockade, X: np.ndarray, frame: Frame) -> np.ndarray | None:

@@ -1,8 +1,5 @@
 """Feature spaces: scaling, principal components and RBF kernel components."""
 
-from typing import Any
-
-import numpy as np
 from sklearn.base import BaseEstimator
 
 from accentsep.settings.spaces import SpaceOptions
@@ -15,22 +12,11 @@ __all__ = [
     "KernelSpace",
     "LinearSpace",
     "Scaler",
-    "enter_space",
     "kernel_bytes",
     "landmarks_for",
     "median_gamma",
     "space_steps",
 ]
-
-
-def enter_space(
-    options: SpaceOptions, X: np.ndarray, landmarks: int | None = None
-) -> tuple[np.ndarray, dict[str, Any]]:
-    """X in the space, and the fitted steps by name."""
-    steps = dict(space_steps(options, landmarks))
-    for step in steps.values():
-        X = step.fit_transform(X)
-    return X, steps
 
 
 def space_steps(

@@ -9,12 +9,11 @@ from accentsep.report.fits import projection_plot
 from accentsep.report.perceptron import variance_plot
 from accentsep.result import Result, Table
 from accentsep.settings.separability import PcaSettings
-from accentsep.spaces import enter_space, landmarks_for
 from accentsep.workflows.space_choices import (
     NOUNS,
     approximation,
     columns_phrase,
-    default_components,
+    enter_space,
 )
 from accentsep.workflows.tracked import tracked
 
@@ -26,10 +25,7 @@ def run(settings: PcaSettings) -> Result:
 
 
 def compute(settings: PcaSettings, data: Dataset) -> Result:
-    if settings.space == "kpca" and settings.n_components is None:
-        settings = settings.model_copy(update={"n_components": default_components(len(data.y))})
-    landmarks = landmarks_for(len(data.y))
-    Z, steps = enter_space(settings, data.X, landmarks)
+    Z, steps = enter_space(settings, data.X)
     shares = steps["space"].explained_variance_ratio_
     gamma = getattr(steps["space"], "gamma_", None)
     totals = np.cumsum(shares)
@@ -54,7 +50,7 @@ def compute(settings: PcaSettings, data: Dataset) -> Result:
         findings=[
             f"{headline}. {reach}",
             *_dominant_feature(settings, data),
-            *approximation(settings.space, landmarks),
+            *approximation(settings.space, len(Z)),
         ],
         values={"explained_variance_ratio": shares.tolist(), "gamma": gamma},
         params={"gamma": gamma, "n_components": len(shares)},

@@ -15,8 +15,7 @@ from accentsep.report.fits import confusion_plot
 from accentsep.report.perceptron import accuracy_plot
 from accentsep.result import Result, Table, npz_bytes
 from accentsep.settings.separability import PerceptronSettings
-from accentsep.spaces import enter_space, landmarks_for
-from accentsep.workflows.space_choices import approximation, columns_phrase, default_components
+from accentsep.workflows.space_choices import approximation, columns_phrase, enter_space
 from accentsep.workflows.tracked import tracked
 
 FORMAT_VERSION = 1
@@ -29,10 +28,7 @@ def run(settings: PerceptronSettings) -> Result:
 
 
 def compute(settings: PerceptronSettings, data: Dataset) -> Result:
-    if settings.space == "kpca" and settings.n_components is None:
-        settings = settings.model_copy(update={"n_components": default_components(len(data.y))})
-    landmarks = landmarks_for(len(data.y))
-    Z, steps = enter_space(settings, data.X, landmarks)
+    Z, steps = enter_space(settings, data.X)
     gamma = getattr(steps.get("space"), "gamma_", None)
 
     def fitted(seed: int) -> MulticlassPerceptron:
@@ -64,7 +60,7 @@ def compute(settings: PerceptronSettings, data: Dataset) -> Result:
             f"{accuracies.min():.1%} to {accuracies.max():.1%}); always naming the largest class "
             f"gets {majority:.1%}.",
             _meaning(accuracies),
-            *approximation(settings.space, landmarks),
+            *approximation(settings.space, len(Z)),
         ],
         values={**summary, "accuracies": accuracies.tolist(), "gamma": gamma},
         params={"gamma": gamma, "columns": Z.shape[1]},

@@ -15,6 +15,7 @@ from accentsep.parallel import map_threads, worker_count
 from accentsep.result import Result
 from accentsep.separability import Fewest, Verdict, affordable_components, components_of
 from accentsep.separability.controls import chance_count, pair_verdicts, rest_verdicts, shuffles
+from accentsep.separability.frames import rank_of
 from accentsep.separability.projections import Components, widened
 from accentsep.separability.verdicts import clashes, decide, first_equal_rows, thinned
 from accentsep.settings.separability import PerceptronOptions, SeparabilitySettings
@@ -78,19 +79,20 @@ def _in_raw_space(settings: SeparabilitySettings, data: Dataset, workers: int) -
 
 
 def _among_components(settings: SeparabilitySettings, data: Dataset, workers: int) -> Answer:
-    X, y = scaled(settings, data.X), data.y
+    X, y = scaled(settings, data.X)[first_equal_rows(data.X)], data.y
     reach = settings.max_components or affordable_components(len(y), len(data.classes))
     limit = settings.n_components or reach
     wanted = None if len(y) <= ALL_COMPONENTS_ROWS else max(limit, reach)
+    if settings.space == "pca":  # once scaled, rounding noise could pass for a component
+        wanted = max(1, rank_of(data.X))
 
     def components(gamma: float | None, most: int | None = wanted) -> Components:
         return components_of(unfitted(settings, gamma, most), X)
 
     gammas = gammas_of(settings, X)
-    if clashes(X, y):
+    if identical := clashes(data.X, y):
         Z = components(gammas[0], limit).Z
-        verdict = decide(Z, y)
-        verdict = replace(verdict, identical_rows=clashes(X, y) if verdict.identical_rows else ())
+        verdict = replace(decide(Z, y), identical_rows=identical)
         blocked = Fewest(None, Z.shape[1], Z.shape[1], verdict)
         outcomes = [Outcome(gamma, blocked, verdict.separable) for gamma in gammas]
         return _with_parts(Answer(verdict, outcomes, outcomes[0]), verdict)
@@ -112,6 +114,7 @@ def _among_components(settings: SeparabilitySettings, data: Dataset, workers: in
     elif best.separable is None and not settings.n_components:
         verdict = _with_every_component(data, best, components)
         best.separable = verdict.separable
+    verdict = replace(verdict, identical_rows=())  # rows that differ may share their components
     answer = Answer(thinned(verdict), [outcome for outcome, _ in explored], best)
     if best.fewest.count:
         most = max(reach, best.fewest.count)

@@ -67,7 +67,7 @@ def summary(settings: SeparabilitySettings, data: Dataset, answer: Answer) -> Re
     if verdict.separable is not None:
         result.files["certificate.npz"] = verdict.to_bytes()
     if best and best.proved_count and best.fewest.below is not None:
-        result.files["certificate_one_fewer.npz"] = best.fewest.below.to_bytes()
+        result.files["certificate_below.npz"] = best.fewest.below.to_bytes()
     _add_controls(result, answer)
     _add_parts(result, settings, data, answer)
     if best and not verdict.identical_rows:
@@ -119,15 +119,15 @@ def _verdict_sentences(settings: SeparabilitySettings, data: Dataset, answer: An
         first = f"Undecided in {where}: the answer lies within rounding error."
     if best is None:
         return [first]
-    if best.proved_count:
-        among = f" among the {len(answer.outcomes)} gammas" if len(answer.outcomes) > 1 else ""
-        k = best.proved_count
-        return [first, f"The fewest that separate{among} are {k}, proved at {k} and at {k - 1}."]
+    floors = [outcome.fewest.more_than + 1 for outcome in answer.outcomes]
+    if k := best.proved_count:
+        among = f" among the {len(floors)} gammas" if len(floors) > 1 else ""
+        proof = f"The fewest that separate{among} are {k}, proved at {k} and at {k - 1}."
+        if unsure := sum(floor < k for floor in floors):
+            proof += f" At {count(unsure, 'other gamma')}, rounding error leaves fewer undecided."
+        return [first, proof]
     if verdict.separable:
-        return [
-            first,
-            f"The fewest that separate were not proved; they are {best.fewest.more_than + 1} or more.",
-        ]
+        return [first, f"The fewest were not proved; they are {min(floors)} or more."]
     if settings.space == "pca" and verdict.separable is False and not settings.n_components:
         return [first, "PCA is linear, so it cannot make inseparable classes separable."]
     return [first]
@@ -175,8 +175,6 @@ def _add_controls(result: Result, answer: Answer) -> None:
         assert answer.best
         true = answer.best.fewest.count or 0
         rivals = sum(control.more_than < true for control in controls)
-        ordered = sorted(controls, key=lambda control: control.count or np.inf)
-        span = " to ".join(dict.fromkeys(_bound(control) for control in (ordered[0], ordered[-1])))
         result["controls"][_key(unit)] = {
             "min_components": [control.count if control.proved else None for control in controls],
             "more_than": [control.more_than for control in controls],
@@ -190,7 +188,7 @@ def _add_controls(result: Result, answer: Answer) -> None:
         )
         result.findings.append(
             f"{'At that gamma, labels' if answer.best.gamma else 'Labels'} shuffled over {unit} "
-            f"need {span} components in "
+            f"need {_span(controls)} components in "
             f"{count(len(controls), 'draw')}: {judgement}."
         )
 
@@ -199,8 +197,11 @@ def _key(unit: str) -> str:
     return "rows" if unit == "rows" else "groups"
 
 
-def _bound(control: Fewest) -> str:
-    return str(control.count or f"more than {control.more_than}")
+def _span(controls: list[Fewest]) -> str:
+    counts = [control.count for control in controls if control.count]
+    if len(counts) < len(controls):
+        return f"more than {min(control.more_than for control in controls)}"
+    return " to ".join(map(str, sorted({min(counts), max(counts)})))
 
 
 def _add_parts(

@@ -1,11 +1,20 @@
 """What the separability commands share: their gammas, and the words for their space."""
 
+from typing import Any
+
 import numpy as np
 
 from accentsep.console import count
 from accentsep.settings.separability import GammaOptions
-from accentsep.settings.spaces import SpaceChoice
-from accentsep.spaces import EXACT_ROWS, KernelSpace, LinearSpace, Scaler
+from accentsep.settings.spaces import SpaceChoice, SpaceOptions
+from accentsep.spaces import (
+    EXACT_ROWS,
+    KernelSpace,
+    LinearSpace,
+    Scaler,
+    landmarks_for,
+    space_steps,
+)
 from accentsep.spaces.gammas import median_gammas, variance_gammas
 
 ALL_COMPONENTS_ROWS = 1200
@@ -39,8 +48,18 @@ def unfitted(
     return KernelSpace(gamma, most, settings.projection, landmarks)
 
 
-def default_components(rows: int) -> int | None:
-    return None if rows <= ALL_COMPONENTS_ROWS else MANY_COMPONENTS
+def default_components(rows: int) -> int:
+    return rows if rows <= ALL_COMPONENTS_ROWS else MANY_COMPONENTS
+
+
+def enter_space(settings: SpaceOptions, X: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+    """X in the space, and the fitted steps by name."""
+    if settings.space == "kpca" and settings.n_components is None:
+        settings = settings.model_copy(update={"n_components": default_components(len(X))})
+    steps = dict(space_steps(settings, landmarks_for(len(X))))
+    for step in steps.values():
+        X = step.fit_transform(X)
+    return X, steps
 
 
 def columns_phrase(space: str, number: int, gamma: float | None = None) -> str:
@@ -48,8 +67,8 @@ def columns_phrase(space: str, number: int, gamma: float | None = None) -> str:
     return count(number, NOUNS[space]) + ("" if gamma is None else f" at gamma {gamma:.4g}")
 
 
-def approximation(space: str, landmarks: int | None) -> list[str]:
-    if space != "kpca" or landmarks is None:
+def approximation(space: str, rows: int) -> list[str]:
+    if space != "kpca" or (landmarks := landmarks_for(rows)) is None:
         return []
     return [
         f"With more than {EXACT_ROWS:,} rows, the kernel components are a Nyström approximation "

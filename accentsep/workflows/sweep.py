@@ -39,9 +39,9 @@ def compute(settings: SweepSettings, data: Dataset) -> Result:
     X, rows = scaled(settings, data.X), len(data.y)
     gammas, landmarks = gammas_of(settings, X), landmarks_for(rows)
     widths: dict[str, int] = {"pca-full": rows, "kpca": landmarks or rows - 1}
-    available = widths.get(settings.space, X.shape[1])
+    available = widths.get(settings.space, len(X[0]))
     low = settings.min_components
-    usual = default_components(rows) or available
+    usual = available if settings.space == "raw" else default_components(rows)
     high = min(settings.n_components or max(low, usual), available)
     _require_columns(settings, high)
 
@@ -76,7 +76,7 @@ def compute(settings: SweepSettings, data: Dataset) -> Result:
         result.findings.append(f"To save time the counts go up by {step}; --step 1 tries each.")
     if high < available and not settings.n_components:
         result.findings.append(f"The counts stop at {high:,}; --n-components goes further.")
-    result.findings += approximation(settings.space, landmarks)
+    result.findings += approximation(settings.space, rows)
     return result
 
 

@@ -138,6 +138,15 @@ def test_one_row_among_thousands_decides(flip):
         assert len(verdict.blocking_rows) <= 3 * 4 + 1
 
 
+def test_one_pair_can_block_a_large_problem():
+    generator = np.random.default_rng(0)
+    y = np.arange(600) % 12
+    X = generator.normal(size=(600, 20)) + 9 * np.eye(20)[np.where(y == 7, 3, y)]
+    verdict = check_separability(X, y)
+    assert proved(verdict) is False
+    assert set(y[verdict.blocking_rows]) == {3, 7}
+
+
 def test_the_margin_is_a_distance():
     verdict = check_separability([[0.0], [1], [7], [8]], [0, 0, 1, 1])
     slope, bias = verdict.weights[1] - verdict.weights[0]

@@ -48,7 +48,7 @@ def test_the_exact_study(accent):
     assert [row["min_components"] for row in result.by_gamma] == [31, 29, 28, 29, 31, 32, 31]
     assert (result.separable, result.min_components, result.controls) == (True, 28, {})
     assert documented_check(result.files["certificate.npz"]) == (True, 28)
-    assert documented_check(result.files["certificate_one_fewer.npz"]) == (False, 27)
+    assert documented_check(result.files["certificate_below.npz"]) == (False, 27)
     assert min(row["perceptron_components"] or 329 for row in result.by_gamma) > 250
 
 
@@ -87,7 +87,7 @@ def test_a_capped_search_reports_a_bound(accent, monkeypatch):
 def test_distinct_rows_are_never_inseparable_in_a_kernel_space(gamma):
     X = np.random.default_rng(0).normal(size=(40, 2))
     result = compute(table(X, np.arange(40) % 3), gamma=gamma, controls=0)
-    assert result.separable is (True if gamma > 1 else None)
+    assert result.separable is (None if gamma == 1e-6 else True)
 
 
 def test_wild_scales_do_not_hide_a_principal_component():
@@ -101,6 +101,18 @@ def test_identical_rows_are_named_by_line(options):
     assert (result.separable, result.identical_lines) == (False, [[2, 5]])
     assert "lines 2 and 5" in result.findings[0]
     assert documented_check(result.files["certificate.npz"])[0] is False
+
+
+def test_rows_that_only_a_projection_merges_are_not_called_identical():
+    data = table([[-5, 1], [-5, -1], [5, 1], [5, -1]], [0, 1, 0, 1])
+    result = compute(data, space="pca", n_components=1)
+    assert (result.separable, result.identical_lines) == (False, [])
+
+
+def test_scaling_makes_no_component_of_rounding_noise():
+    x = np.array([0.1, 0.7, 1.3, 2.9]) + 1e6
+    data = table(np.column_stack([x, x / 3, x / 7, x / 11]), [0, 1, 0, 1])
+    assert compute(data, space="pca", scale="standard").separable is False
 
 
 def test_exact_kernel_verdicts_refuse_a_large_table():
