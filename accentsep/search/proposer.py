@@ -42,6 +42,8 @@ class Proposer:
         self._proposed = len(self.history)
         self._seen = Counter(_key(trial.params) for trial in self.history)
         self._retries = deque(trial.params for trial in self.history if self._retry(trial))
+        # A short TPE search would otherwise settle on whichever choice was luckiest at first.
+        self._openers = self._shuffled(space.centres())[:9] if options.sampler == "tpe" else []
         self._memory: optuna.Study | None = None
         self._thinned = self._remembered = 0
 
@@ -49,8 +51,10 @@ class Proposer:
     def cells(self) -> list[Params] | None:
         """The grid, or all of a small discrete space, in an order that the seed fixes."""
         is_grid = self.options.sampler == "grid"
-        if (cells := self.space.cells(self.options.grid_points if is_grid else None)) is None:
-            return None
+        cells = self.space.cells(self.options.grid_points if is_grid else None)
+        return None if cells is None else self._shuffled(cells)
+
+    def _shuffled(self, cells: list[Params]) -> list[Params]:
         return [cells[i] for i in np.random.default_rng(self.options.seed).permutation(len(cells))]
 
     @cached_property
@@ -76,6 +80,8 @@ class Proposer:
         return trial.worker_died and self._seen[_key(trial.params)] == 1
 
     def _draw(self) -> Params | None:
+        if self._proposed < len(self._openers):
+            return self._openers[self._proposed]
         if self.options.sampler != "grid":
             seeds = np.random.SeedSequence([self.options.seed, self._proposed]).generate_state(5)
             for attempt, seed in enumerate(seeds.tolist()):

@@ -21,11 +21,12 @@ from accentsep.settings.spaces import Scale
 from accentsep.settings.study import SearchOptions
 from accentsep.spaces import Scaler, landmarks_for, median_gamma
 
-GAMMA_FACTORS = (0.1, 10.0)
+GAMMA_FACTORS = (0.4, 4.0)
 """The default range of gamma, in units of one over the median squared distance."""
-MOST_COMPONENTS = 160
-SHRINKAGES = (0.01, 1.0)
-PENALTIES = (0.1, 100.0)
+SEPARATING_FACTORS = (0.02, 20.0)
+MOST_COMPONENTS = 200
+SHRINKAGES = (0.02, 1.0)
+PENALTIES = (1.0, 100.0)
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class SearchSpace:
         ranges: dict[str, Any] = {"space": options.space, "scale": _choice(scales)}
         units = dict.fromkeys(scales, 1.0)
         if options.space == "kpca":
-            ranges["gamma"] = options.gamma or _log_range(*options.gamma_range or GAMMA_FACTORS)
+            factors = SEPARATING_FACTORS if task.objective == "components" else GAMMA_FACTORS
+            ranges["gamma"] = options.gamma or _log_range(*options.gamma_range or factors)
             if not has_gamma:
                 units = {scale: _gamma_unit(scale, task.data.X) for scale in scales}
         if task.objective != "components":
@@ -92,15 +94,21 @@ class SearchSpace:
             for name, span in spans.items()
         }
 
+    def centres(self) -> list[Params]:
+        """The middle of the numeric ranges, with each combination of the choices."""
+        axes = [_axis(span, 3) for span in self.searched.values()]
+        return self._product([a if isinstance(a[0], str) else [a[len(a) // 2]] for a in axes])
+
     def cells(self, points: int | None) -> list[Params] | None:
         """A grid of `points` values a range; without `points`, all of a small discrete space."""
         axes = [_axis(span, points) for span in self.searched.values()]
         if points is None and (not all(axes) or math.prod(map(len, axes)) > 100_000):
             return None
-        return [
-            self.params(dict(zip(self.searched, cell, strict=True)))
-            for cell in itertools.product(*axes)
-        ]
+        return self._product(axes)
+
+    def _product(self, axes: list[list[Any]]) -> list[Params]:
+        cells = itertools.product(*axes)
+        return [self.params(dict(zip(self.searched, cell, strict=True))) for cell in cells]
 
 
 def _model_ranges(options: SearchOptions, task: Task, is_grid: bool) -> dict[str, Any]:
@@ -125,7 +133,9 @@ def _components(options: SearchOptions, task: Task) -> Any:
     rows, features = task.data.X.shape
     limit = min(len(train) for train, _ in task.folds) - 1
     limit = max(1, min(limit, features if options.space == "pca" else landmarks_for(rows) or limit))
-    low, high = options.components_range or (min(2, limit), MOST_COMPONENTS)
+    most = min(limit, MOST_COMPONENTS)
+    few_matter = options.space == "pca" or task.objective == "pareto"
+    low, high = options.components_range or (min(most, 2 if few_matter else 1 + most // 8), most)
     if low > limit:
         raise InputError(
             f"a training fold has at most {limit} components; lower --components-range"

@@ -1,4 +1,4 @@
-"""`evaluate`: the workers start first, and load their libraries while this process loads its own."""
+"""`evaluate`: the workers start first, and load their libraries while this process does."""
 
 from accentsep.parallel import ProcessPool
 from accentsep.result import Result
