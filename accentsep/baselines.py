@@ -16,6 +16,7 @@ from sklearn.svm import SVC
 from accentsep.classifiers.gaussian import GaussianClassifier
 from accentsep.data.dataset import Dataset
 from accentsep.evaluation import Fold, held_out_log_proba, row_losses, score
+from accentsep.settings.gaussian import Covariance
 from accentsep.spaces import Scaler, median_gamma
 
 Grid = dict[str, Sequence[Any]]
@@ -33,7 +34,7 @@ def majority(train: Dataset, X: np.ndarray) -> np.ndarray:
     return np.tile(priors, (len(X), 1))
 
 
-def discriminant(covariance: str, train: Dataset, X: np.ndarray) -> np.ndarray:
+def discriminant(covariance: Covariance, train: Dataset, X: np.ndarray) -> np.ndarray:
     """LDA (`common`) or QDA (`basic`), shrunk only where a class could not be fitted otherwise."""
     fitted = GaussianClassifier(covariance=covariance, method="generative").fit(train.X, train.y)
     return held_out_log_proba(fitted, X, len(train.classes))

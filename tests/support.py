@@ -114,11 +114,11 @@ def assert_stores_agree(client, result, complete, storage=None):
     assert parents == [result["run_id"]]
     assert not [run for run in all_runs(client, view=3) if run.info.status == "RUNNING"]
     assert sorted(children) == sorted(trial.user_attrs["run_id"] for trial in trials)
-    done = [trial for trial in trials if trial.state.name == "COMPLETE"]
+    done = [trial for trial in trials if trial.state.name in ("COMPLETE", "PRUNED")]
     assert len(done) == len({tuple(sorted(t.params.items())) for t in done}) == complete
     for trial in trials:
         run = children[trial.user_attrs["run_id"]]
-        assert run.info.status == {"COMPLETE": "FINISHED", "FAIL": "FAILED"}[trial.state.name]
+        assert run.info.status == ("FINISHED" if trial in done else "FAILED")
         assert run.data.metrics["trial"] == trial.number
         assert {
             name: str(value) for name, value in trial.params.items()

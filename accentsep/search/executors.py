@@ -11,22 +11,22 @@ from accentsep.errors import InputError, StoreError
 from accentsep.parallel import ProcessPool, WorkerDied
 from accentsep.search.loop import Submit
 from accentsep.search.scoring import Task
-from accentsep.search.trials import Outcome, Params
+from accentsep.search.trials import Files, Outcome, Params
 
-Work = Callable[[Task, Params], Outcome]
+Work = Callable[[Task, Params, list[float] | None], tuple[Outcome, Files]]
 
 
-def _wait(future: Any, death: type[Exception], timeout: float | None) -> Outcome:
+def _wait(future: Any, death: type[Exception], timeout: float | None) -> tuple[Outcome, Files]:
     try:
         return future.result(timeout)
     except death as error:
-        return Outcome(error=str(error), worker_died=True)
+        return Outcome(error=str(error), worker_died=True), {}
 
 
 @contextmanager
 def local(work: Work, task: Task, workers: int) -> Iterator[tuple[Submit, int]]:
     with ProcessPool(workers) as pool:
-        yield lambda params: partial(_wait, pool.submit(work, task, params), WorkerDied), workers
+        yield lambda *job: partial(_wait, pool.submit(work, task, *job), WorkerDied), workers
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def cluster(
             "start one with `dask scheduler`"
         ) from None
 
-    def wait(future: Any, timeout: float | None) -> Outcome:
+    def wait(future: Any, timeout: float | None) -> tuple[Outcome, Files]:
         try:
             return _wait(future, KilledWorker, timeout)
         except CancelledError:
@@ -61,7 +61,7 @@ def cluster(
             client.wait_for_workers(1)
         shared = client.submit(_keep, task, pure=False)
         slots = workers or sum(client.nthreads().values())
-        yield lambda params: partial(wait, client.submit(work, shared, params, pure=False)), slots
+        yield lambda *job: partial(wait, client.submit(work, shared, *job, pure=False)), slots
 
 
 def _keep(task: Task) -> Task:

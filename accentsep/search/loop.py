@@ -6,19 +6,20 @@ from collections.abc import Callable, Iterator
 
 from accentsep.errors import InputError
 from accentsep.search.proposer import Proposer
-from accentsep.search.trials import Outcome, Params, Trial
+from accentsep.search.trials import Files, Outcome, Params, Trial
 
-Wait = Callable[[float | None], Outcome]
+Wait = Callable[[float | None], tuple[Outcome, Files]]
 """Waits so many seconds for a trial's outcome, or raises TimeoutError."""
-Submit = Callable[[Params], Wait]
+Submit = Callable[[Params, list[float] | None], Wait]
+"""Starts a trial, given its parameters and its bars for pruning."""
 
 GIVE_UP_AFTER = 10
 
 
 def explore(
     proposer: Proposer, submit: Submit, budget: int, timeout: float | None = None
-) -> Iterator[tuple[Trial, dict[str, bytes]]]:
-    """Yield each new trial with its files, until `budget` are complete or time is up.
+) -> Iterator[tuple[Trial, Files]]:
+    """Yield each new trial with its files, until `budget` are finished or time is up.
 
     The first trial is always awaited, so that a short timeout still makes progress.
     """
@@ -26,25 +27,24 @@ def explore(
     pending: deque[tuple[Params, Wait]] = deque()
     patience, failures = None, 0
     while True:
-        while len(pending) < min(proposer.lag, budget - proposer.completed):
+        while len(pending) < min(proposer.lag, budget - proposer.finished):
             if (params := proposer.propose()) is None:
                 break
-            pending.append((params, submit(params)))
+            pending.append((params, submit(params, proposer.bars())))
         if not pending:
             break
         params, wait = pending.popleft()
         try:
-            done = wait(patience)
+            outcome, files = wait(patience)
         except TimeoutError:
             break
-        number = len(proposer.history)
-        trial = Trial(number, params, done.metrics, done.seconds, done.error, done.worker_died)
-        yield trial, done.files
+        trial = Trial(len(proposer.history), params, **vars(outcome))
+        yield trial, files
         proposer.tell(trial)
         failures = 0 if trial.error is None else failures + 1
         if failures == GIVE_UP_AFTER:
             raise InputError(f"{failures} trials in a row failed, the last with: {trial.error}")
         if deadline is not None and (patience := deadline - time.monotonic()) <= 0:
             break
-    if not proposer.completed:
+    if not proposer.finished:
         raise InputError(f"every trial failed, the last with: {proposer.history[-1].error}")

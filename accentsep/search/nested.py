@@ -8,10 +8,10 @@ import numpy as np
 from accentsep import baselines
 from accentsep.data.dataset import Dataset
 from accentsep.errors import InputError
-from accentsep.evaluation import Fold, make_folds, predict_fold, sample_rows
+from accentsep.evaluation import FitAndPredict, Fold, make_folds, predict_fold, sample_rows
 from accentsep.search.loop import Wait, explore
 from accentsep.search.proposer import Proposer
-from accentsep.search.scoring import Task, cross_validate, fit_model, held_out_metrics
+from accentsep.search.scoring import Task, cross_validate, fit_model
 from accentsep.search.space import SearchSpace
 from accentsep.search.trials import Outcome, Params, Trial, ranked
 from accentsep.settings.study import EvaluateSettings
@@ -33,7 +33,7 @@ class Contest:
 
 
 def run(settings: EvaluateSettings, data: Dataset, contest: Contest) -> Contest:
-    methods = {
+    methods: dict[str, FitAndPredict] = {
         "majority": baselines.majority,
         "lda": partial(baselines.discriminant, "common"),
         "qda": partial(baselines.discriminant, "basic"),
@@ -63,12 +63,12 @@ def _search(
     options = settings.model_copy(update={"seed": int(seed.generate_state(1)[0])})
     proposer = Proposer(SearchSpace.of(options, task), options, settings.objective)
 
-    def submit(params: Params) -> Wait:
+    def submit(params: Params, bars: list[float] | None) -> Wait:
         try:
-            outcome = Outcome(held_out_metrics(task.data.y, cross_validate(task, params)))
+            outcome, _ = cross_validate(task, params, bars)
         except (InputError, np.linalg.LinAlgError) as error:
             outcome = Outcome(error=str(error))
-        return lambda timeout: outcome
+        return lambda timeout: (outcome, {})
 
     contest.trials = [trial for trial, _ in explore(proposer, submit, settings.n_trials)]
     contest.chosen = ranked(contest.trials, settings.objective)[0].params

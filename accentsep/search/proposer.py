@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 import optuna
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
-from optuna.trial import TrialState, create_trial
+from optuna.trial import TrialState
 
 from accentsep.search.space import SearchSpace
-from accentsep.search.trials import OBJECTIVES, Params, Trial, complete, pareto_front, ranked
+from accentsep.search.storage import directions_of, frozen
+from accentsep.search.trials import Params, Trial, complete, pareto_front, ranked
 from accentsep.settings.study import SearchOptions
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -38,7 +39,8 @@ class Proposer:
         self.space, self.options, self.objective = space, options, objective
         self.lag = max(4, workers + 2)
         self.history = list(history)
-        self.completed = len(complete(self.history))
+        self.finished = sum(trial.error is None for trial in self.history)
+        """Complete and pruned trials. Failed ones do not count toward a budget."""
         self._proposed = len(self.history)
         self._seen = Counter(_key(trial.params) for trial in self.history)
         self._retries = deque(trial.params for trial in self.history if self._retry(trial))
@@ -69,9 +71,20 @@ class Proposer:
             self._proposed += 1
         return params
 
+    def bars(self) -> list[float] | None:
+        """For the trial just proposed: recent trials' median score after each fold but the last.
+
+        One fold says too little, so it has no bar; nor has any until a few trials are known.
+        """
+        if not self.options.prune:
+            return None
+        known = max(0, self._proposed - self.lag)
+        recent = [trial.by_fold for trial in complete(self.history[max(0, known - 100) : known])]
+        return [np.inf, *np.median(recent, axis=0)[1:-1]] if len(recent) >= 5 else []
+
     def tell(self, trial: Trial) -> None:
         self.history.append(trial)
-        self.completed += trial.error is None
+        self.finished += trial.error is None
         if self._retry(trial):
             self._retries.append(trial.params)
 
@@ -105,11 +118,11 @@ class Proposer:
         """An in-memory study of what the sampler may know: the first `known` trials, thinned."""
         thinned = known // REFRESH * REFRESH if known >= BEST + OTHERS else 0
         if self._memory is None or thinned != self._thinned:
-            directions = ["minimize"] * len(OBJECTIVES[self.objective])
+            directions = directions_of(self.objective)
             self._memory = optuna.create_study(directions=directions, sampler=RandomSampler())
             self._memory.add_trials(self._frozen(self._thin(self.history[:thinned])))
             self._thinned = self._remembered = thinned
-        self._memory.add_trials(self._frozen(complete(self.history[self._remembered : known])))
+        self._memory.add_trials(self._frozen(self.history[self._remembered : known]))
         self._remembered = known
         return self._memory
 
@@ -124,13 +137,14 @@ class Proposer:
         return [kept[number] for number in sorted(kept)]
 
     def _frozen(
-        self, trials: list[Trial], objectives: int | None = None
+        self, trials: list[Trial], objective: str | None = None
     ) -> list[optuna.trial.FrozenTrial]:
         return [
-            create_trial(
-                params=self.space.point(trial.params),
-                distributions=self.space.searched,
-                values=trial.values(self.objective)[:objectives],
+            frozen(
+                trial,
+                self.space.point(trial.params),
+                self.space.searched,
+                objective or self.objective,
             )
             for trial in trials
         ]
@@ -141,7 +155,7 @@ class Proposer:
         if len(trials) < 10 or len(self.space.searched) < 2:
             return {}
         study = optuna.create_study(sampler=RandomSampler())
-        study.add_trials(self._frozen(trials, objectives=1))
+        study.add_trials(self._frozen(trials, self.objective.replace("pareto", "error")))
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(
             target_quantile=0.25, evaluate_on_local=False
         )

@@ -1,16 +1,17 @@
 """Fit and score one set of parameters, with every transform fitted inside the fold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn import config_context
 
 from accentsep.data.dataset import Dataset
-from accentsep.evaluation import Fold, out_of_fold, score
+from accentsep.evaluation import Fold, predict_fold, score
 from accentsep.model import Model
 from accentsep.parallel import LIBRARY_BYTES
 from accentsep.pipelines import build_pipeline
-from accentsep.search.trials import Params
+from accentsep.search.trials import Outcome, Params
 from accentsep.settings.gaussian import ModelOptions
 from accentsep.spaces import kernel_bytes, landmarks_for
 
@@ -46,15 +47,30 @@ def fit_model(params: Params, data: Dataset, landmarks: int | None) -> tuple[Mod
     return Model.of(pipeline, data), points
 
 
-def cross_validate(task: Task, params: Params) -> np.ndarray:
-    """Each row's log posteriors from the model that did not see it."""
-    landmarks = landmarks_for(len(task.data.y))
+def cross_validate(
+    task: Task, params: Params, bars: Sequence[float] | None = None
+) -> tuple[Outcome, np.ndarray]:
+    """The held-out scores, and each row's log posteriors from the model that did not see it.
+
+    Given `bars`, the trial is pruned at the first fold after which its objective is over the bar.
+    """
+    data, outcome = task.data, Outcome()
+    landmarks = landmarks_for(len(data.y))
 
     def fit_and_predict(train: Dataset, X: np.ndarray) -> np.ndarray:
         return fit_model(params, train, landmarks)[0].log_proba(X, train.classes)
 
-    return out_of_fold(fit_and_predict, task.data, task.folds)
-
-
-def held_out_metrics(y: np.ndarray, log_proba: np.ndarray) -> dict[str, float]:
-    return {f"cv_{name}": value for name, value in score(y, log_proba)._asdict().items()}
+    log_proba = np.full((len(data.y), len(data.classes)), np.nan)
+    for number, fold in enumerate(task.folds):
+        log_proba[fold[1]] = predict_fold(fit_and_predict, data, fold)
+        if bars is not None:
+            tested = ~np.isnan(log_proba[:, 0])
+            outcome.by_fold.append(
+                getattr(score(data.y[tested], log_proba[tested]), task.objective)
+            )
+            if number < len(bars) and outcome.by_fold[-1] > bars[number]:
+                outcome.pruned, outcome.metrics = True, {"pruned_after_folds": number + 1}
+                return outcome, log_proba
+    scores = score(data.y, log_proba)._asdict()
+    outcome.metrics = {f"cv_{name}": value for name, value in scores.items()}
+    return outcome, log_proba

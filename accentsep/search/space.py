@@ -25,7 +25,9 @@ GAMMA_FACTORS = (0.4, 4.0)
 """The default range of gamma, in units of one over the median squared distance."""
 SEPARATING_FACTORS = (0.02, 20.0)
 MOST_COMPONENTS = 200
-SHRINKAGES = (0.02, 1.0)
+MOST_COMPONENTS_SLOW = 30
+"""For the methods whose cost grows fastest with the dimension."""
+SHRINKAGES = (0.05, 1.0)
 PENALTIES = (1.0, 100.0)
 
 
@@ -133,7 +135,8 @@ def _components(options: SearchOptions, task: Task) -> Any:
     rows, features = task.data.X.shape
     limit = min(len(train) for train, _ in task.folds) - 1
     limit = max(1, min(limit, features if options.space == "pca" else landmarks_for(rows) or limit))
-    most = min(limit, MOST_COMPONENTS)
+    quick = set(options.method) <= {"generative", "direct"}
+    most = min(limit, MOST_COMPONENTS if quick else MOST_COMPONENTS_SLOW)
     few_matter = options.space == "pca" or task.objective == "pareto"
     low, high = options.components_range or (min(most, 2 if few_matter else 1 + most // 8), most)
     if low > limit:

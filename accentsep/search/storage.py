@@ -19,6 +19,7 @@ from optuna.distributions import BaseDistribution
 from optuna.exceptions import OptunaError
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState, create_trial
 from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
@@ -26,11 +27,12 @@ from sqlalchemy.exc import SQLAlchemyError
 from accentsep.console import note, redact
 from accentsep.errors import InputError, StoreError
 from accentsep.locks import owning
-from accentsep.search.trials import OBJECTIVES, Trial
+from accentsep.search.trials import OBJECTIVES, Outcome, Params, Trial
 
 FORMAT_VERSION = 1
 _ATTRIBUTE = "accentsep"
-_TRIAL_ATTRIBUTES = ("metrics", "seconds", "error", "worker_died", "run_id")
+_TRIAL_ATTRIBUTES = (*vars(Outcome()), "run_id")
+_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
 
 @contextmanager
@@ -48,6 +50,22 @@ def _reporting(where: str) -> Iterator[None]:
         ) from error
 
 
+def directions_of(objective: str) -> list[StudyDirection]:
+    return [StudyDirection.MINIMIZE] * len(OBJECTIVES[objective])
+
+
+def frozen(
+    trial: Trial, params: Params, distributions: dict[str, BaseDistribution], objective: str
+) -> FrozenTrial:
+    return create_trial(
+        state=_STATES[trial.state],
+        values=trial.values(objective) if trial.state == "complete" else None,
+        params=params,
+        distributions=distributions,
+        intermediate_values=dict(enumerate(trial.by_fold)),
+    )
+
+
 class StoredStudy:
     def __init__(self, study: optuna.Study, where: str) -> None:
         self._study, self.name, self.where = study, study.study_name, redact(where)
@@ -57,11 +75,11 @@ class StoredStudy:
             raise InputError(f"study {self.name!r} is from a later accentsep; upgrade to open it")
         self.objective: str = self.record["definition"]["objective"]
         ours = [t for t in study.get_trials(deepcopy=False) if "metrics" in t.user_attrs]
-        self.trials = [self._thaw(number, frozen) for number, frozen in enumerate(ours)]
+        self.trials = [self._thaw(number, stored) for number, stored in enumerate(ours)]
 
-    def _thaw(self, number: int, frozen: FrozenTrial) -> Trial:
-        attributes = {name: frozen.user_attrs[name] for name in _TRIAL_ATTRIBUTES}
-        return Trial(number, {**self.record["fixed"], **frozen.params}, **attributes)
+    def _thaw(self, number: int, stored: FrozenTrial) -> Trial:
+        attributes = {name: stored.user_attrs[name] for name in _TRIAL_ATTRIBUTES}
+        return Trial(number, {**self.record["fixed"], **stored.params}, **attributes)
 
     def update(self, **changes: Any) -> None:
         if (record := self.record | changes) != self.record:
@@ -70,17 +88,12 @@ class StoredStudy:
             self.record = record
 
     def append(self, trial: Trial, distributions: dict[str, BaseDistribution]) -> None:
-        failed = trial.error is not None
-        frozen = create_trial(
-            state=TrialState.FAIL if failed else TrialState.COMPLETE,
-            values=None if failed else trial.values(self.objective),
-            params={name: trial.params[name] for name in distributions},
-            distributions=distributions,
-            user_attrs={name: getattr(trial, name) for name in _TRIAL_ATTRIBUTES},
-        )
-        frozen.datetime_start = datetime.now() - timedelta(seconds=trial.seconds + 1e-3)
+        params = {name: trial.params[name] for name in distributions}
+        stored = frozen(trial, params, distributions, self.objective)
+        stored.user_attrs = {name: getattr(trial, name) for name in _TRIAL_ATTRIBUTES}
+        stored.datetime_start = datetime.now() - timedelta(seconds=trial.seconds + 1e-3)
         with _reporting(self.where):
-            self._study.add_trial(frozen)
+            self._study.add_trial(stored)
         self.trials.append(trial)
 
 
@@ -101,7 +114,7 @@ def own_study(
             if isinstance(storage, RDBStorage):
                 stack.callback(storage.engine.dispose)
                 stack.enter_context(_owning_in_database(storage, name))
-            directions = ["minimize"] * len(OBJECTIVES[definition["objective"]])
+            directions = directions_of(definition["objective"])
             if name in optuna.get_all_study_names(storage):
                 study = optuna.load_study(study_name=name, storage=storage)
             else:

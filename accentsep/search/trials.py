@@ -18,34 +18,39 @@ OBJECTIVES = {
 _SIMPLEST_FIRST = ("common", "diagonal", "basic")
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Outcome:
-    """What a worker hands back."""
+    """What running a trial showed. Both stores keep these fields under these names."""
 
     metrics: dict[str, float] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)
+    by_fold: list[float] = field(default_factory=list)
+    """The objective over the folds so far, after each fold; kept only when pruning."""
+    pruned: bool = False
     seconds: float = 0.0
     error: str | None = None
     worker_died: bool = False
 
 
+Files = dict[str, bytes]
+
+
 @dataclass
-class Trial:
+class Trial(Outcome):
     number: int
     params: Params
     """Fixed and searched alike."""
-    metrics: dict[str, float]
-    seconds: float = 0.0
-    error: str | None = None
-    worker_died: bool = False
     run_id: str | None = None
+
+    @property
+    def state(self) -> str:
+        return "failed" if self.error else "pruned" if self.pruned else "complete"
 
     def values(self, objective: str) -> list[float]:
         return [self.metrics[name] for name in OBJECTIVES[objective]]
 
 
 def complete(trials: Iterable[Trial]) -> list[Trial]:
-    return [trial for trial in trials if trial.error is None]
+    return [trial for trial in trials if trial.state == "complete"]
 
 
 def ranked(trials: Iterable[Trial], objective: str) -> list[Trial]:

@@ -50,6 +50,8 @@ class SearchOptions(WorkerOptions, RunOptions):
     """Values of gamma, and of the component count, in a grid."""
     folds: Folds = 5
     """Folds of the cross-validation."""
+    prune: bool = False
+    """Stop a trial that is worse than most after two or more folds; it logs no weights or plots."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -76,7 +78,7 @@ class SearchSettings(StorageOptions, SearchOptions, DataOptions):
     study: Name | None = None
     """The study's name (default: made from the data and the settings)."""
     n_trials: PositiveInt | None = None
-    """Complete trials the study should have in total (default: 60, or a whole grid)."""
+    """Finished trials the study should have in total (default: 60, or a whole grid)."""
     timeout: PositiveFloat | None = None
     """Stop after this many seconds; the same command carries on."""
     objective: Literal[Score, "components", "pareto"] = "error"
@@ -93,10 +95,12 @@ class SearchSettings(StorageOptions, SearchOptions, DataOptions):
         if self.objective == "components":
             given = self.model_dump(exclude_defaults=True)
             unused = ("space", "n_components", "components_range", "covariance", "method")
-            for name in (*unused, "shrinkage", "penalty", "register_as"):
+            for name in (*unused, "shrinkage", "penalty", "register_as", "prune"):
                 if name in given:
                     flag = name.replace("_", "-")
                     raise ValueError(f"--{flag} does not apply to --objective components")
+        if self.objective == "pareto" and self.prune:
+            raise ValueError("--prune would drop the small models that --objective pareto seeks")
         if self.objective == "pareto" and (self.space == "raw" or self.n_components):
             raise ValueError("--objective pareto needs a range of components to search")
         return self

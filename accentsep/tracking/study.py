@@ -70,7 +70,11 @@ class StudyRuns:
     def record(self, trial: Trial, files: Mapping[str, bytes]) -> str:
         """Write a trial's run, and return its id."""
         words = describe(trial.params)
-        outcome = f"Failed: {trial.error}" if trial.error else "Its scores helped choose the model."
+        outcome = {
+            "complete": "Its held-out scores choose among trials; they are not expected accuracy.",
+            "pruned": "Pruned: it was worse than most trials on the first folds.",
+            "failed": f"Failed: {trial.error}",
+        }[trial.state]
         note = f"Trial {trial.number} of study {self._tags['accentsep.study']}: {words}. {outcome}"
         tags = {
             **self._tags,

@@ -55,6 +55,7 @@ class Plan:
             **validation,
             "seed": settings.seed,
             "sampler": settings.sampler,
+            "prune": settings.prune or None,
             "grid_points": settings.grid_points if settings.sampler == "grid" else None,
             "landmarks": landmarks_for(rows) if settings.space == "kpca" else None,
             **self.space.describe(),
@@ -121,8 +122,8 @@ def _run_trials(
     budget: int,
 ) -> None:
     distributions = plan.space.distributions()
-    total = max(budget, proposer.completed)
-    with progress(None, "Trials", total=total, initial=proposer.completed, leave=False) as bar:
+    total = max(budget, proposer.finished)
+    with progress(None, "Trials", total=total, initial=proposer.finished, leave=False) as bar:
         for trial, files in explore(proposer, submit, budget, plan.settings.timeout):
             with runs.uninterrupted():
                 trial.run_id = tracker.record(trial, files)

@@ -1,5 +1,6 @@
 """What a study's trials add up to: findings, curves, plots and the table of trials."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from accentsep.report import study as figures
 from accentsep.result import Result, Table
 from accentsep.search.scoring import Task
 from accentsep.search.storage import StoredStudy
-from accentsep.search.trials import OBJECTIVES, Params, Trial, complete, pareto_front, ranked
+from accentsep.search.trials import OBJECTIVES, Params, Trial, pareto_front, ranked
 
 METRIC_NAMES = {
     "cv_error": "cross-validated error",
@@ -31,13 +32,15 @@ def standing(study: StoredStudy) -> dict[str, Any]:
     """A study's progress and its best trial, as JSON."""
     done = ranked(study.trials, study.objective)
     best = done[0] if done else None
+    states = Counter(trial.state for trial in study.trials)
     scored = best is not None and best.metrics.get("separable", 1)
     return {
         "study": study.name,
         "storage": study.where,
         "objective": study.objective,
-        "finished_trials": len(done),
-        "failed_trials": len(study.trials) - len(done),
+        "finished_trials": states["complete"] + states["pruned"],
+        "pruned_trials": states["pruned"],
+        "failed_trials": states["failed"],
         "n_trials": study.record.get("budget"),
         "best_value": best.values(study.objective)[0] if best and scored else None,
         "best_params": best and best.params,
@@ -89,7 +92,7 @@ def trial_table(trials: list[Trial]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "trial": trial.number,
-            "state": "failed" if trial.error else "complete",
+            "state": trial.state,
             **trial.params,
             **trial.metrics,
             "seconds": round(trial.seconds, 3),
@@ -138,7 +141,7 @@ def _findings(study: StoredStudy, task: Task, best: Trial, values: dict[str, Any
             findings.append(f"Kernel PCA is a Nyström approximation on {landmarks} landmark rows.")
     if failed := [trial for trial in study.trials if trial.error]:
         findings.append(f"{count(len(failed), 'trial')} failed, the last with: {failed[-1].error}")
-    if len(complete(study.trials)) < study.record["budget"]:
+    if values["finished_trials"] < study.record["budget"]:
         findings.append(
             f"The study has {among} of {study.record['budget']}: time ran out, and the same "
             "command carries on, or its space has no other point."

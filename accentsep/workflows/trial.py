@@ -9,35 +9,37 @@ from accentsep.data.dataset import Dataset
 from accentsep.evaluation import confusion, score
 from accentsep.model import WEIGHTS
 from accentsep.report.fits import confusion_plot, projection_plot
-from accentsep.search.scoring import Task, cross_validate, fit_model, held_out_metrics
-from accentsep.search.trials import Outcome, Params
+from accentsep.search.scoring import Task, cross_validate, fit_model
+from accentsep.search.trials import Files, Outcome, Params
 from accentsep.separability import affordable_components, components_of
 from accentsep.spaces import KernelSpace, Scaler, landmarks_for
 
 
-def run_trial(task: Task, params: Params) -> Outcome:
+def run_trial(task: Task, params: Params, bars: list[float] | None) -> tuple[Outcome, Files]:
     start = time.perf_counter()
     try:
-        outcome = (_fewest_components if task.objective == "components" else _classify)(
-            task, params
-        )
+        if task.objective == "components":
+            outcome, files = _fewest_components(task.data, params)
+        else:
+            outcome, files = _classify(task, params, bars)
     except Exception as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:1000]
-        outcome = Outcome(files={"error.txt": traceback.format_exc().encode()}, error=cause)
+        outcome, files = Outcome(error=cause), {"error.txt": traceback.format_exc().encode()}
     outcome.seconds = time.perf_counter() - start
-    return outcome
+    return outcome, files
 
 
-def _classify(task: Task, params: Params) -> Outcome:
+def _classify(task: Task, params: Params, bars: list[float] | None) -> tuple[Outcome, Files]:
     data = task.data
-    held_out = cross_validate(task, params)
+    outcome, held_out = cross_validate(task, params, bars)
+    if outcome.pruned:
+        return outcome, {}
     model, points = fit_model(params, data, landmarks_for(len(data.y)))
     training = score(data.y, model.classify(points, data.classes))
-    metrics = {
-        **held_out_metrics(data.y, held_out),
+    outcome.metrics |= {
         "train_error": training.error,
         "train_log_loss": training.log_loss,
-        "n_components": params.get("n_components", points.shape[1]),
+        "n_components": params.get("n_components") or points.shape[1],
     }
     counts = confusion(data.y, held_out.argmax(axis=1), len(data.classes))
     files = {
@@ -45,17 +47,16 @@ def _classify(task: Task, params: Params) -> Outcome:
         "confusion.png": confusion_plot(counts, data.classes, "Held-out rows", data.notice).png,
         "projection.png": _projection(points, data, params),
     }
-    return Outcome(metrics, files)
+    return outcome, files
 
 
-def _fewest_components(task: Task, params: Params) -> Outcome:
+def _fewest_components(data: Dataset, params: Params) -> tuple[Outcome, Files]:
     """A gamma that is not shown to separate scores the row count, which no real count reaches."""
-    data = task.data
     X = data.X if params["scale"] == "none" else Scaler(params["scale"]).fit_transform(data.X)
     limit = affordable_components(len(data.y), len(data.classes))
     components = components_of(KernelSpace(params["gamma"], limit), X)
     fewest = components.fewest(data.y, limit)
-    metrics = {
+    metrics: dict[str, float] = {
         "min_components": fewest.count or len(data.y),
         "separable": int(fewest.count is not None),
         "proved": int(fewest.proved),
@@ -64,11 +65,11 @@ def _fewest_components(task: Task, params: Params) -> Outcome:
     for name, verdict in (("certificate", fewest.verdict), ("certificate_below", fewest.below)):
         if verdict is not None and verdict.separable is not None:
             files[f"{name}.npz"] = verdict.to_bytes()
-    return Outcome(metrics, files)
+    return Outcome(metrics=metrics), files
 
 
 def _projection(points: np.ndarray, data: Dataset, params: Params) -> bytes:
     is_raw = params["space"] == "raw"
-    labels = (*data.features, "class")[:2] if is_raw else ("component 1", "component 2")
+    across, up, *_ = (*data.features, "class") if is_raw else ("component 1", "component 2")
     title = "The rows in this trial's space"
-    return projection_plot(points, data.y, data.classes, title, data.notice, labels).png
+    return projection_plot(points, data.y, data.classes, title, data.notice, (across, up)).png

@@ -67,6 +67,16 @@ def default_search() -> Iterator[Row]:
             yield Row(work, "3 generative trials", trained, 3 * generative, must=1)
 
 
+def pruning() -> Iterator[Row]:
+    with scratch_folder():
+        _search(data=table(ACCENT), n_trials=2, seed=1)
+        for name in (ACCENT, "gtzan_data.csv"):
+            options = {"data": table(name), "split": "rows", "n_trials": 60}
+            (pruned, kept), (whole, every) = _search(**options, prune=True), _search(**options)
+            best = f"best error {kept['cv_error'].min():.3f} against {every['cv_error'].min():.3f}"
+            yield Row(f"A trial with --prune, {name}", "without", pruned, whole, remark=best)
+
+
 def long_study() -> Iterator[Row]:
     search = ["search", "--data", table(ACCENT), "--method", "generative", "--split", "rows"]
     search += ["--gamma-range", 0.001, 0.1, "--components-range", 20, 40, "--json", "--study"]
@@ -118,6 +128,7 @@ CASES = {
     "trials": trials,
     "trials-large": trials_large,
     "default-search": default_search,
+    "pruning": pruning,
     "long-study": long_study,
     "table-size": table_size,
 }

@@ -18,9 +18,9 @@ def plan(frame=None, **options):
     return Plan(settings, load(settings))
 
 
-def bowl(params):
+def bowl(params, bars):
     error = math.log(params["gamma"] / 0.02) ** 2 + (params["n_components"] / 10 - 2) ** 2
-    return lambda timeout: Outcome({"cv_error": error})
+    return lambda timeout: (Outcome(metrics={"cv_error": error}), {})
 
 
 def advance(study, history, budget, workers=1):
@@ -61,7 +61,9 @@ def test_of_tied_trials_the_simplest_wins_in_any_order(order):
     models = [(5, "common"), (5, "basic"), (9, "common"), (9, "diagonal")]
     trials = [
         Trial(
-            number, {"n_components": models[i][0], "covariance": models[i][1]}, {"cv_error": 0.25}
+            number,
+            {"n_components": models[i][0], "covariance": models[i][1]},
+            metrics={"cv_error": 0.25},
         )
         for number, i in enumerate(order)
     ]

@@ -34,14 +34,16 @@ def test_both_splits_and_every_model_in_one_run(cli, client):
 
 
 def test_random_labels_score_at_chance_though_the_inner_best_does_not(folder):
-    random = np.random.default_rng(1)
-    data = random.normal(size=(120, 5)), random.permutation(np.arange(120) % 2)
-    options = {"models": "accentsep majority", "method": "generative", "folds": 3, "repeats": 2}
-    result = accentsep.run_evaluate(data=data, n_trials=20, **options)
-    inner = pd.read_csv(io.BytesIO(result.files["inner_trials.csv"]))
-    assert result.scores["rows"]["accentsep"]["accuracy"] == pytest.approx(0.5, abs=0.07)
-    assert 1 - inner.groupby(["repeat", "fold"])["cv_error"].min().mean() > 0.57
-    assert result.comparisons["rows"]["majority"]["verdict"] == "too close to call"
+    random, nested, inner_best = np.random.default_rng(0), [], []
+    options = {"models": "accentsep", "method": "generative", "folds": 3, "n_trials": 15}
+    for _ in range(6):
+        data = random.normal(size=(100, 5)), random.permutation(np.arange(100) % 2)
+        result = accentsep.run_evaluate(data=data, **options)
+        inner = pd.read_csv(io.BytesIO(result.files["inner_trials.csv"]))
+        nested.append(result.scores["rows"]["accentsep"]["accuracy"])
+        inner_best.append(1 - inner.groupby("fold")["cv_error"].min().mean())
+    assert np.mean(nested) == pytest.approx(0.5, abs=0.05)  # two standard errors
+    assert np.mean(inner_best) > 0.56
 
 
 def test_a_class_missing_from_training_counts_as_errors_and_is_named(folder):

@@ -115,13 +115,13 @@ def test_commands_started_together_in_an_empty_folder_harm_nothing(folder, table
 def test_a_dead_worker_is_a_failed_trial_that_is_tried_again(
     cli, client, folder, table, monkeypatch
 ):
-    def die_once(task, params, marker=folder / "died"):
+    def die_once(*job, marker=folder / "died"):
         from accentsep.workflows.trial import run_trial
 
         if not marker.exists():
             marker.touch()
             psutil.Process().kill()
-        return run_trial(task, params)
+        return run_trial(*job)
 
     monkeypatch.setattr("accentsep.workflows.study.run_trial", die_once)
     first, *rest = assert_stores_agree(client, cli(*SEARCH, "--n-trials", 6).json, 6)

@@ -144,6 +144,16 @@ def test_methods_can_be_searched(cli, table):
     assert {params["method"] for _, params, _ in course(result)} == {"generative", "convex"}
 
 
+def test_pruning_stops_poor_trials_and_resumes_exactly(cli, client, table):
+    command = ["search", *QUICK, "--prune", "--components-range", 2, 60, "--json", "--study"]
+    whole = cli(*command, "whole", "--n-trials", 20).json
+    pruned = [t for t in assert_stores_agree(client, whole, 20) if t.state.name == "PRUNED"]
+    assert len(pruned) == whole["pruned_trials"] > 0
+    assert all(len(trial.intermediate_values) == 2 for trial in pruned)
+    cli(*command, "pieces", "--n-trials", 13)
+    assert course(cli(*command, "pieces", "--n-trials", 20).json) == course(whole)
+
+
 def test_a_timeout_stops_the_study_and_it_carries_on(cli, client, table):
     early = cli("search", *QUICK, "--n-trials", 6, "--timeout", 1e-6, "--json").json
     assert_stores_agree(client, early, 1)
