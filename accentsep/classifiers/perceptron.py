@@ -17,7 +17,7 @@ EPOCHS = PerceptronOptions.model_fields["epochs"].default
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _best_class(weights: np.ndarray, X: np.ndarray, row: int) -> int:
+def best_class(weights: np.ndarray, X: np.ndarray, row: int) -> int:
     """The class with the highest score on the row's leading columns; the lowest index on a tie.
 
     Three classes share each pass over the row. The sums may be reordered for vector instructions;
@@ -46,7 +46,7 @@ def run_epoch(weights: np.ndarray, X: np.ndarray, y: np.ndarray, order: np.ndarr
     """Update `weights` in place, over as many leading columns as they have; count the mistakes."""
     mistakes = 0
     for row in order:
-        true, predicted = y[row], _best_class(weights, X, row)
+        true, predicted = y[row], best_class(weights, X, row)
         if predicted != true:
             mistakes += 1
             for j in range(weights.shape[1]):
@@ -56,41 +56,14 @@ def run_epoch(weights: np.ndarray, X: np.ndarray, y: np.ndarray, order: np.ndarr
     return mistakes
 
 
-@njit(cache=True, nogil=True)
-def _errors_by_width(
-    X: np.ndarray, y: np.ndarray, orders: np.ndarray, widths: np.ndarray
-) -> np.ndarray:
-    errors = np.zeros(len(widths), dtype=np.int64)
-    for cell, width in enumerate(widths):
-        weights = np.zeros((y.max() + 1, width))
-        for epoch in range(len(orders)):
-            if run_epoch(weights, X, y, orders[epoch]) == 0:
-                break
-        for row in range(len(y)):
-            errors[cell] += _best_class(weights, X, row) != y[row]
-    return errors
-
-
 def epoch_orders(rows: int, epochs: int, random_state: Any) -> Iterator[np.ndarray]:
     generator = check_random_state(random_state)
     return (generator.permutation(rows) for _ in range(epochs))
 
 
-def _columns(X: np.ndarray, bias: bool) -> np.ndarray:
+def with_bias(X: np.ndarray, bias: bool) -> np.ndarray:
     """The bias goes first, so that any leading columns include it."""
     return np.ascontiguousarray(np.column_stack([np.ones(len(X)), X]) if bias else X, dtype=float)
-
-
-def errors_by_count(
-    Z: np.ndarray, y: np.ndarray, counts: np.ndarray, epochs: int, bias: bool, seed: int
-) -> np.ndarray:
-    """The training errors of MulticlassPerceptron(epochs, bias, seed) on Z[:, :k] for each k."""
-    orders = np.array(list(epoch_orders(len(y), epochs, seed)))
-    widths = np.asarray(counts, dtype=np.int64) + bias
-    columns = _columns(Z[:, : max(counts)], bias)
-    if widths.max() > columns.shape[1]:
-        raise InputError(f"there are {Z.shape[1]} columns, so a count of {max(counts)} is too high")
-    return _errors_by_width(columns, np.ascontiguousarray(y, dtype=np.int64), orders, widths)
 
 
 class MulticlassPerceptron(ClassifierMixin, BaseEstimator):
@@ -112,7 +85,7 @@ class MulticlassPerceptron(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        columns = _columns(X, self.bias)
+        columns = with_bias(X, self.bias)
         weights = np.zeros((len(self.classes_), columns.shape[1]))
         self.mistakes_ = []
         for order in epoch_orders(len(y), self.epochs, self.random_state):

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from accentsep.classifiers.perceptron import errors_by_count
-from accentsep.classifiers.perceptron_grid import counts_between, default_step
+from accentsep.classifiers.perceptron_grid import counts_between, default_step, errors_by_count
 from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.parallel import map_threads, worker_count

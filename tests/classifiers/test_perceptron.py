@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
+from accentsep.classifiers import perceptron_grid
 from accentsep.classifiers.perceptron import MulticlassPerceptron, epoch_orders, run_epoch
 from accentsep.classifiers.perceptron_grid import error_grid, first_error_free
 from accentsep.spaces import KernelSpace
@@ -39,9 +40,11 @@ def test_equals_plain_numpy_update_for_update(n_classes, columns, whole_numbers)
 
 @pytest.mark.parametrize("bias", [True, False])
 @pytest.mark.parametrize("workers", [1, 2])
-def test_each_grid_cell_is_one_fit(bias, workers):
-    X, y = problem(4, 20)
-    counts = np.arange(1, 21)
+@pytest.mark.parametrize("gram_rows", [0, 2000], ids=["by weights", "by scores"])
+def test_each_grid_cell_is_one_fit(monkeypatch, bias, workers, gram_rows):
+    monkeypatch.setattr(perceptron_grid, "GRAM_ROWS", gram_rows)
+    X, y = problem(4, 40)
+    counts = np.arange(1, 41)
     curves = [lambda: (X, y), lambda: (X[:, ::2], y), lambda: (X, y[::-1])]
     errors = error_grid(curves, counts, 5, bias, 7, workers)
     for row, (Z, labels) in zip(errors, (curve() for curve in curves), strict=True):
