@@ -26,3 +26,9 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 def redact(text: str) -> str:
     """`text` without the user names and passwords of any URLs in it."""
     return re.sub(r"(?i)[?&](password|token)=[^&\s]*", "", re.sub(r"(?<=://)[^/\s]*@", "", text))
+
+
+def listing(items: Iterable[object], most: int = 8, joint: str = ", ") -> str:
+    words = [str(item) for item in items]
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return joint.join(words[:most]) + more

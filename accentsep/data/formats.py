@@ -10,9 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from accentsep.console import listing
 from accentsep.data import builtin, limits
 from accentsep.data.layout import Grid, to_sheet
-from accentsep.data.sheet import Column, Sheet, listing, no_rows, quote
+from accentsep.data.sheet import Column, Sheet, no_rows, quote
 from accentsep.errors import InputError
 
 _WORKBOOK_COMPRESSION = 5

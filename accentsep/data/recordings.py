@@ -13,9 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from accentsep import console
+from accentsep.console import listing
 from accentsep.data import formats, names, stamp
 from accentsep.data.roles import why_not_feature
-from accentsep.data.sheet import Column, Sheet, listing, quote
+from accentsep.data.sheet import Column, Sheet, quote
 from accentsep.errors import InputError
 from accentsep.parallel import map_processes, worker_count
 from accentsep.settings.data import AudioOptions

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from accentsep.console import listing
 from accentsep.data import limits, names, stamp
-from accentsep.data.sheet import Column, Sheet, listing
+from accentsep.data.sheet import Column, Sheet
 from accentsep.errors import InputError
 from accentsep.settings.data import DataOptions
 

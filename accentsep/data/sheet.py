@@ -1,6 +1,6 @@
 """A table as read from any format, before its columns are given their roles."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from unicodedata import normalize
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from accentsep import console
+from accentsep.console import listing
 from accentsep.data import limits, numbers
 from accentsep.errors import InputError
 
@@ -206,12 +207,6 @@ def no_rows(name: str) -> InputError:
 def quote(text: str) -> str:
     """Users' text within a message: short, on one line and free of control characters."""
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
-
-
-def listing(items: Iterable[object], most: int = 8) -> str:
-    words = [str(item) for item in items]
-    more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more
 
 
 def places(unit: str, lines: Sequence[int]) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from accentsep.data.sheet import Column, Sheet, listing, quote
+from accentsep.console import listing
+from accentsep.data.sheet import Column, Sheet, quote
 from accentsep.errors import InputError
 from accentsep.settings.data import AudioOptions
 

@@ -87,6 +87,7 @@ def components_plot(
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
     caption = (
         "The fewest kernel components that separate the classes at each gamma. The perceptron's "
-        "estimate is drawn where it ended without errors."
+        "estimate is drawn where it ended without errors. Shuffles, each at its own best gamma, "
+        "are drawn above the true labels' best."
     )
     return finish(figure, caption, notice)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from accentsep.report.canvas import COLOURS, GREY, finish, new_figure
 from accentsep.result import Plot
@@ -43,10 +44,8 @@ def gamma_map(trials: pd.DataFrame, metric: str, name: str, best: int, notice: s
         winner = rows[rows["trial"] == best]
         ring = {"facecolors": "none", "edgecolors": COLOURS[5], "linewidths": 2}
         axes.scatter(winner["gamma"], winner["n_components"], 200, **ring)
-        axes.set(title=variant, xlabel="gamma", xscale="log")
-        axes.tick_params(
-            which="minor", labelbottom=trials["gamma"].max() < 8 * trials["gamma"].min()
-        )
+        axes.set_title(variant)
+        _gamma_axis(axes, trials["gamma"])
     panels[0, 0].set_ylabel("components")
     panels[0, 0].yaxis.set_major_locator(MaxNLocator(integer=True))
     figure.colorbar(dots, ax=panels[0], label=name, extend="max")
@@ -58,7 +57,8 @@ def against_gamma(trials: pd.DataFrame, metric: str, name: str, notice: str) -> 
     figure, axes = new_figure(size=_SIZE)
     proved = trials[trials["separable"] == 1]
     axes.plot(proved["gamma"], proved[metric], "o", ms=4, color=COLOURS[0])
-    axes.set(xlabel="gamma", ylabel=name, xscale="log" if len(proved) else "linear")
+    axes.set_ylabel(name)
+    _gamma_axis(axes, trials["gamma"])
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     return finish(figure, f"The {name} at each gamma that separates.", notice)
 
@@ -69,3 +69,11 @@ def pareto(trials: pd.DataFrame, front: pd.DataFrame, notice: str) -> Plot:
     axes.step(front["n_components"], front["cv_error"], "o-", where="pre", color=COLOURS[0])
     axes.set(xlabel="components", ylabel="cross-validated error")
     return finish(figure, "The line joins the trials that no other beats on both counts.", notice)
+
+
+def _gamma_axis(axes: Axes, gammas: pd.Series) -> None:
+    low, high = gammas.min(), gammas.max()
+    ticks = sorted({float(f"{tick:.2g}") for tick in np.geomspace(low, high, 4)})
+    axes.set(xscale="log", xlabel="gamma", xlim=(low / 1.4, high * 1.4))
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())

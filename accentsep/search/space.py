@@ -19,7 +19,7 @@ from accentsep.search.trials import Params
 from accentsep.settings.gaussian import ClassifierOptions, Covariance
 from accentsep.settings.spaces import Scale
 from accentsep.settings.study import SearchOptions
-from accentsep.spaces import Scaler, landmarks_for, median_gamma
+from accentsep.spaces import landmarks_for, median_gamma, scaled
 
 GAMMA_FACTORS = (0.4, 4.0)
 """The default range of gamma, in units of one over the median squared distance."""
@@ -149,7 +149,7 @@ def _components(options: SearchOptions, task: Task) -> Any:
 
 def _gamma_unit(scale: Scale, X: np.ndarray) -> float:
     """To two digits, so that rounding on another machine does not change a study's space."""
-    return float(f"{median_gamma(X if scale == 'none' else Scaler(scale).fit_transform(X)):.2g}")
+    return float(f"{median_gamma(scaled(scale, X)):.2g}")
 
 
 def _choice(values: tuple[str, ...]) -> Any:

@@ -5,7 +5,7 @@ from sklearn.base import BaseEstimator
 from accentsep.settings.spaces import SpaceOptions
 from accentsep.spaces.gammas import median_gamma
 from accentsep.spaces.kernel import EXACT_ROWS, KernelSpace, kernel_bytes, landmarks_for
-from accentsep.spaces.linear import LinearSpace, Scaler
+from accentsep.spaces.linear import LinearSpace, Scaler, scaled
 
 __all__ = [
     "EXACT_ROWS",
@@ -15,6 +15,7 @@ __all__ = [
     "kernel_bytes",
     "landmarks_for",
     "median_gamma",
+    "scaled",
     "space_steps",
 ]
 

@@ -103,3 +103,7 @@ class LinearSpace(Affine):
         self.explained_variance_ratio_ = shares[keep] / shares.sum()
         self.weights_ = axes[:, keep] * (lengths(self.eigenvalues_, self.projection) / values[keep])
         return self
+
+
+def scaled(kind: str, X: np.ndarray) -> np.ndarray:
+    return X if kind == "none" else Scaler(kind).fit_transform(X)

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from accentsep.console import count
+from accentsep.console import count, listing
 from accentsep.data import Dataset, load, stamp
-from accentsep.data.sheet import listing
 from accentsep.result import Result, Table
 from accentsep.settings.data import DataOptions
 

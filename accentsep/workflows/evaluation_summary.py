@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from accentsep.console import listing
 from accentsep.data import Dataset
 from accentsep.evaluation import confusion, interval, never_trained, resample, score
 from accentsep.report.evaluation import accuracy_plot
@@ -13,8 +14,8 @@ from accentsep.report.fits import confusion_plot
 from accentsep.result import Result, Table, csv_bytes
 from accentsep.search.nested import Contest
 from accentsep.settings.study import EvaluateSettings
-from accentsep.spaces import landmarks_for
 from accentsep.workflows.study_summary import trial_table
+from accentsep.workflows.wording import approximation
 
 MODELS = {
     "accentsep": "accentsep",
@@ -85,7 +86,7 @@ def summarise(contests: list[Contest], settings: EvaluateSettings, data: Dataset
         result.values["never_trained"][split] = missing
         if missing:
             caveats.append(
-                f"{held_out[split]}: some training folds have no row of {', '.join(missing)}, "
+                f"{held_out[split]}: some training folds have no row of {listing(missing)}, "
                 "so those test rows count as errors."
             )
         if ours:
@@ -145,9 +146,8 @@ def _method(contests: list[Contest], settings: EvaluateSettings, data: Dataset) 
             f"Tuning used a sample of about {settings.tuning_rows:,} training rows, "
             "and the final fits used them all."
         )
-    searched = any(contest.trials for contest in contests) and settings.space == "kpca"
-    if searched and (landmarks := landmarks_for(largest)):
-        sentences.append(f"Kernel PCA is a Nyström approximation on {landmarks} landmark rows.")
+    if any(contest.trials for contest in contests):
+        sentences += approximation(settings.space, largest)
     return sentences
 
 

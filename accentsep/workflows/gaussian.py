@@ -19,8 +19,8 @@ from accentsep.result import Result, Table
 from accentsep.selection.forward import SEPARATED
 from accentsep.settings.gaussian import FitOptions, GaussianSettings
 from accentsep.spaces import landmarks_for
-from accentsep.workflows.held_out import held_out, majority_error, unseen_classes
 from accentsep.workflows.tracked import tracked
+from accentsep.workflows.wording import approximation, held_out, majority_error, unseen_classes
 
 MOST_LOGGED_STEPS = 2000
 
@@ -55,10 +55,7 @@ def compute(settings: GaussianSettings, data: Dataset) -> Result:
         _add_confusion(result, data, data.y, log_proba, "Training rows")
     _add_training(result, settings, classifier, data.notice)
     _add_regularisation(result, settings, classifier)
-    if landmarks := settings.space == "kpca" and landmarks_for(len(data.y)):
-        result.findings.append(
-            f"The kernel space is approximated from {landmarks:,} landmark rows."
-        )
+    result.findings += approximation(settings.space, len(data.y))
     return result
 
 

@@ -14,7 +14,7 @@ from accentsep.report.training import comparison_plot
 from accentsep.result import Result, Table
 from accentsep.settings.base import RunOptions
 from accentsep.settings.gaussian import Covariance, RankingOptions
-from accentsep.workflows.held_out import held_out, majority_error, unseen_classes
+from accentsep.workflows.wording import held_out, majority_error, unseen_classes
 
 MOST_CELLS = 250_000
 """Rows x classes. A larger table is sampled."""

@@ -11,11 +11,11 @@ from accentsep.result import Result, Table
 from accentsep.settings.separability import PcaSettings
 from accentsep.workflows.space_choices import (
     NOUNS,
-    approximation,
     columns_phrase,
     enter_space,
 )
 from accentsep.workflows.tracked import tracked
+from accentsep.workflows.wording import approximation
 
 MOST_VARIANCE = 0.95
 

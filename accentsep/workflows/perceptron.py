@@ -15,8 +15,9 @@ from accentsep.report.fits import confusion_plot
 from accentsep.report.perceptron import accuracy_plot
 from accentsep.result import Result, Table, npz_bytes
 from accentsep.settings.separability import PerceptronSettings
-from accentsep.workflows.space_choices import approximation, columns_phrase, enter_space
+from accentsep.workflows.space_choices import columns_phrase, enter_space
 from accentsep.workflows.tracked import tracked
+from accentsep.workflows.wording import approximation
 
 FORMAT_VERSION = 1
 THREADED_WORK = 500_000

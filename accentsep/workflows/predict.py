@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from accentsep.console import count
+from accentsep.console import count, listing
 from accentsep.data import load_rows
 from accentsep.errors import InputError
 from accentsep.evaluation import score
@@ -88,7 +88,6 @@ def _score(result: Result, labels: list[str], log_proba: np.ndarray, classes: li
         f"{scores.log_loss:.3f}). Rows or speakers that trained the model flatter this."
     )
     if unknown:
-        listed = ", ".join(unknown[:10])
         result.findings.append(
-            f"The model does not know these labels, so they count as errors: {listed}."
+            f"The model does not know these labels, so they count as errors: {listing(unknown)}."
         )

@@ -16,8 +16,8 @@ from accentsep.selection.pace import Pace
 from accentsep.selection.survey import Curves, Survey
 from accentsep.settings.gaussian import SelectSettings, TrainingOptions
 from accentsep.workflows import select_findings
-from accentsep.workflows.held_out import majority_error
 from accentsep.workflows.tracked import tracked
+from accentsep.workflows.wording import majority_error
 
 
 def run(settings: SelectSettings) -> Result:

@@ -5,7 +5,7 @@ import numpy as np
 from accentsep.console import count
 from accentsep.evaluation import LOG_FLOOR
 from accentsep.selection.survey import Survey
-from accentsep.workflows.held_out import held_out, majority_error, unseen_classes
+from accentsep.workflows.wording import held_out, majority_error, unseen_classes
 
 MOST_NAMED = 12
 CLEAR = 3.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from accentsep.classifiers.perceptron_grid import counts_between, default_step, errors_by_count
 from accentsep.data import Dataset
 from accentsep.errors import InputError
+from accentsep.files import require_writable, write_whole
 from accentsep.parallel import map_threads, worker_count
 from accentsep.result import Result
 from accentsep.separability import Fewest, Verdict, affordable_components, components_of
@@ -18,9 +20,9 @@ from accentsep.separability.frames import rank_of
 from accentsep.separability.projections import Components, widened
 from accentsep.separability.verdicts import clashes, decide, first_equal_rows, thinned
 from accentsep.settings.separability import PerceptronOptions, SeparabilitySettings
-from accentsep.spaces import EXACT_ROWS, kernel_bytes
+from accentsep.spaces import EXACT_ROWS, kernel_bytes, scaled
 from accentsep.workflows.separability_summary import MOST_CLASSES, Answer, Outcome, summary
-from accentsep.workflows.space_choices import ALL_COMPONENTS_ROWS, gammas_of, scaled, unfitted
+from accentsep.workflows.space_choices import ALL_COMPONENTS_ROWS, gammas_of, unfitted
 from accentsep.workflows.tracked import tracked
 
 ROW_SHUFFLES = 5
@@ -36,14 +38,13 @@ def run(settings: SeparabilitySettings) -> Result:
     path = settings.certificate
     if path is None:
         return tracked(settings, compute)
-    if not path.parent.is_dir() or path.is_dir():
-        raise InputError(f"cannot write {path}; give --certificate a file in a folder that exists")
+    require_writable(path, settings.data)
     return tracked(settings, lambda settings, data: _saved(compute(settings, data), path))
 
 
 def _saved(result: Result, path: Path) -> Result:
     if certificate := result.files.get("certificate.npz"):
-        path.write_bytes(certificate)
+        write_whole(path, certificate)
     result.values["certificate"] = str(path) if certificate else None
     result.findings.append(
         f"The certificate is in {path}." if certificate else f"Nothing was written to {path}."
@@ -78,7 +79,7 @@ def _in_raw_space(settings: SeparabilitySettings, data: Dataset, workers: int) -
 
 
 def _among_components(settings: SeparabilitySettings, data: Dataset, workers: int) -> Answer:
-    X, y = scaled(settings, data.X)[first_equal_rows(data.X)], data.y
+    X, y = scaled(settings.scale, data.X)[first_equal_rows(data.X)], data.y
     reach = settings.max_components or affordable_components(len(y), len(data.classes))
     limit = settings.n_components or reach
     wanted = None if len(y) <= ALL_COMPONENTS_ROWS else max(limit, reach)
@@ -106,10 +107,11 @@ def _among_components(settings: SeparabilitySettings, data: Dataset, workers: in
         ), space
 
     explored = map_threads(explore, gammas, workers, "Gammas")
-    best, space = min(explored, key=lambda pair: _merit(pair[0]))
+    ranked = sorted(explored, key=lambda pair: _merit(pair[0]))
+    best, spaces = ranked[0][0], [space for _, space in ranked]
     verdict = best.fewest.verdict
     if best.separable and settings.n_components:
-        verdict = widened(verdict, space.Z[:, :limit])
+        verdict = widened(verdict, spaces[0].Z[:, :limit])
     elif best.separable is None and not settings.n_components:
         verdict = _with_every_component(data, best, components)
         best.separable = verdict.separable
@@ -119,7 +121,7 @@ def _among_components(settings: SeparabilitySettings, data: Dataset, workers: in
         most = max(reach, best.fewest.count)
         for unit, labellings in _shuffled(settings, data).items():
             guess = chance_count(len(y), len(data.classes)) if unit == "rows" else best.fewest.count
-            answer.controls[unit] = _fewest_for(labellings, space, most, guess, workers)
+            answer.controls[unit] = _fewest_for(labellings, spaces, most, guess, workers)
     return _with_parts(answer, verdict if settings.n_components else best.fewest.verdict)
 
 
@@ -168,15 +170,22 @@ def _shuffled(settings: SeparabilitySettings, data: Dataset) -> dict[str, list[n
 
 
 def _fewest_for(
-    labellings: list[np.ndarray], space: Components, limit: int, guess: int, workers: int
+    labellings: list[np.ndarray], spaces: list[Components], limit: int, guess: int, workers: int
 ) -> list[Fewest]:
-    """The first shuffle shows where to look for the others."""
-    first = space.fewest(labellings[0], limit, guess)
-    guess = first.count or limit
-    others = map_threads(
-        lambda y: space.fewest(y, limit, guess), labellings[1:], workers, "Controls"
-    )
-    return [first, *others]
+    """Each shuffle gets its best gamma, as the true labels did. The first shows where to look."""
+
+    def at_its_best(y: np.ndarray, guess: int) -> Fewest:
+        best = spaces[0].fewest(y, limit, guess)
+        for space in spaces[1:]:
+            if fewer := (best.count or limit + 1) - 1:
+                other = space.fewest(y, fewer, fewer)
+                floor = min(best.more_than, other.more_than)
+                best = replace(other if other.count else best, more_than=floor)
+        return best
+
+    first = at_its_best(labellings[0], guess)
+    others = partial(at_its_best, guess=first.count or limit)
+    return [first, *map_threads(others, labellings[1:], workers, "Controls")]
 
 
 def _with_parts(answer: Answer, verdict: Verdict) -> Answer:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from accentsep.console import count
+from accentsep.console import count, listing
 from accentsep.data import Dataset
 from accentsep.report.separability import components_plot, pairs_plot
 from accentsep.result import Result, Table
@@ -39,7 +39,7 @@ class Answer:
     outcomes: list[Outcome] = field(default_factory=list)
     best: Outcome | None = None
     controls: dict[str, list[Fewest]] = field(default_factory=dict)
-    """By what was shuffled, at the best gamma."""
+    """By what was shuffled; each shuffle at its own best gamma."""
     raw_controls: dict[str, list[bool | None]] = field(default_factory=dict)
     pairs: dict[tuple[int, int], bool | None] = field(default_factory=dict)
     rest: list[bool | None] = field(default_factory=list)
@@ -97,7 +97,7 @@ def _verdict_sentences(settings: SeparabilitySettings, data: Dataset, answer: An
         ]
         return [
             f"{classes} are not separable in any space, because identical rows have different "
-            f"labels: lines {_some(lines, '; ')}."
+            f"labels: lines {listing(lines, joint='; ')}."
         ]
     where = columns_phrase(settings.space, verdict.features.shape[1], best.gamma if best else None)
     if verdict.separable:
@@ -141,12 +141,6 @@ def _needs(fewest: Fewest) -> str:
     return str(fewest.count) if fewest.proved else f"{fewest.more_than + 1} to {fewest.count}"
 
 
-def _some(items: list[str], joint: str = ", ", most: int = 8) -> str:
-    return joint.join(items[:most]) + (
-        f" and {len(items) - most:,} more" if len(items) > most else ""
-    )
-
-
 def _outcome_json(outcome: Outcome) -> dict[str, Any]:
     return {
         "gamma": outcome.gamma,
@@ -180,6 +174,7 @@ def _add_controls(result: Result, answer: Answer) -> None:
             "more_than": [control.more_than for control in controls],
             "true_labels_do_better": rivals == 0,
         }
+        each = ", each at its best gamma" if len(answer.outcomes) > 1 else ""
         judgement = (
             f"the true labels, with {true}, do better than every shuffle"
             if rivals == 0
@@ -187,9 +182,9 @@ def _add_controls(result: Result, answer: Answer) -> None:
             "may need no more"
         )
         result.findings.append(
-            f"{'At that gamma, labels' if answer.best.gamma else 'Labels'} shuffled over {unit} "
+            f"Labels shuffled over {unit} "
             f"need {_span(controls)} components in "
-            f"{count(len(controls), 'draw')}: {judgement}."
+            f"{count(len(controls), 'draw')}{each}: {judgement}."
         )
 
 
@@ -223,9 +218,9 @@ def _add_parts(
     result.findings.append(
         f"In {where}, {sum(bool(pair[2]) for pair in pairs):,} of the {len(pairs):,} pairs of "
         "classes separate"
-        + (f" (not {_some(stuck)})" if stuck else "")
+        + (f" (not {listing(stuck)})" if stuck else "")
         + f", and {len(apart)} of the {len(names)} classes from all the rest"
-        + (f" ({_some(apart)})" if 0 < len(apart) < len(names) else "")
+        + (f" ({listing(apart)})" if 0 < len(apart) < len(names) else "")
         + (f"; {count(open_cases, 'case')} stayed undecided." if open_cases else ".")
     )
     rows = [*pairs, *((name, "all the rest", verdict) for name, verdict in rest.items())]

@@ -8,10 +8,8 @@ from accentsep.console import count
 from accentsep.settings.separability import GammaOptions
 from accentsep.settings.spaces import SpaceChoice, SpaceOptions
 from accentsep.spaces import (
-    EXACT_ROWS,
     KernelSpace,
     LinearSpace,
-    Scaler,
     landmarks_for,
     space_steps,
 )
@@ -26,10 +24,6 @@ NOUNS = {
     "pca-full": "singular vector",
     "kpca": "kernel component",
 }
-
-
-def scaled(settings: SpaceChoice, X: np.ndarray) -> np.ndarray:
-    return X if settings.scale == "none" else Scaler(settings.scale).fit_transform(X)
 
 
 def gammas_of(settings: GammaOptions, X: np.ndarray) -> list[float | None]:
@@ -65,12 +59,3 @@ def enter_space(settings: SpaceOptions, X: np.ndarray) -> tuple[np.ndarray, dict
 def columns_phrase(space: str, number: int, gamma: float | None = None) -> str:
     """Such as "28 kernel components at gamma 0.0392"."""
     return count(number, NOUNS[space]) + ("" if gamma is None else f" at gamma {gamma:.4g}")
-
-
-def approximation(space: str, rows: int) -> list[str]:
-    if space != "kpca" or (landmarks := landmarks_for(rows)) is None:
-        return []
-    return [
-        f"With more than {EXACT_ROWS:,} rows, the kernel components are a Nyström approximation "
-        f"from {landmarks} of them."
-    ]

@@ -27,6 +27,7 @@ from accentsep.tracking.study import StudyRuns
 from accentsep.workflows.study_summary import summarise
 from accentsep.workflows.tracked import data_tags, slug, with_notice
 from accentsep.workflows.trial import run_trial
+from accentsep.workflows.wording import approximation
 
 
 class Plan:
@@ -70,10 +71,8 @@ class Plan:
 
 def conduct(plan: Plan, store: Store) -> Result:
     settings, data = plan.settings, plan.task.data
-    if settings.objective != "components" and (landmarks := plan.definition["landmarks"]):
-        note(
-            f"Over {EXACT_ROWS:,} rows: kernel PCA is approximate (Nyström, {landmarks} landmarks)."
-        )
+    for sentence in approximation(settings.space, len(data.y)):
+        note(sentence)
     store.experiment_id()
     tags = data_tags("search", data)
     with (

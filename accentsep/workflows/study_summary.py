@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from accentsep.console import count
-from accentsep.evaluation import never_trained
 from accentsep.report import study as figures
 from accentsep.result import Result, Table
 from accentsep.search.scoring import Task
 from accentsep.search.storage import StoredStudy
 from accentsep.search.trials import OBJECTIVES, Params, Trial, pareto_front, ranked
+from accentsep.workflows.wording import approximation, unseen_classes
 
 METRIC_NAMES = {
     "cv_error": "cross-validated error",
@@ -135,10 +135,8 @@ def _findings(study: StoredStudy, task: Task, best: Trial, values: dict[str, Any
             f"{values['best_value']:.3f}. That score chose the model, so it flatters it: "
             "`evaluate` gives the accuracy to expect.",
         ]
-        if missing := never_trained(data, task.folds):
-            findings.append(f"Absent from a training fold, so wrong there: {', '.join(missing)}.")
-        if landmarks := definition["landmarks"]:
-            findings.append(f"Kernel PCA is a Nyström approximation on {landmarks} landmark rows.")
+        findings += unseen_classes(data, task.folds)
+        findings += approximation(definition["space"], len(data.y))
     if failed := [trial for trial in study.trials if trial.error]:
         findings.append(f"{count(len(failed), 'trial')} failed, the last with: {failed[-1].error}")
     if values["finished_trials"] < study.record["budget"]:

@@ -18,17 +18,16 @@ from accentsep.parallel import require_memory, worker_count
 from accentsep.report.perceptron import error_curves_plot, error_grid_plot
 from accentsep.result import Result, Table
 from accentsep.settings.separability import SweepSettings
-from accentsep.spaces import EXACT_ROWS, LinearSpace, kernel_bytes, landmarks_for
+from accentsep.spaces import EXACT_ROWS, LinearSpace, kernel_bytes, landmarks_for, scaled
 from accentsep.workflows.space_choices import (
     NOUNS,
-    approximation,
     columns_phrase,
     default_components,
     gammas_of,
-    scaled,
     unfitted,
 )
 from accentsep.workflows.tracked import tracked
+from accentsep.workflows.wording import approximation
 
 
 def run(settings: SweepSettings) -> Result:
@@ -36,7 +35,7 @@ def run(settings: SweepSettings) -> Result:
 
 
 def compute(settings: SweepSettings, data: Dataset) -> Result:
-    X, rows = scaled(settings, data.X), len(data.y)
+    X, rows = scaled(settings.scale, data.X), len(data.y)
     gammas, landmarks = gammas_of(settings, X), landmarks_for(rows)
     widths: dict[str, int] = {"pca-full": rows, "kpca": landmarks or rows - 1}
     available = widths.get(settings.space, len(X[0]))
@@ -129,7 +128,7 @@ def _summary(
     }
     if settings.space == "pca-full":
         values["shuffled_errors"] = cells[1]
-        findings[1] = _pca_full_warning(scaled(settings, data.X), counts, errors[1])
+        findings[1] = _pca_full_warning(scaled(settings.scale, data.X), counts, errors[1])
     columns_name = f"{NOUNS[settings.space]}s"
     plots = {"errors": error_curves_plot(counts, errors, names, columns_name, data.notice)}
     if len(gammas) > 1:

@@ -12,7 +12,7 @@ from accentsep.report.fits import confusion_plot, projection_plot
 from accentsep.search.scoring import Task, cross_validate, fit_model
 from accentsep.search.trials import Files, Outcome, Params
 from accentsep.separability import affordable_components, components_of
-from accentsep.spaces import KernelSpace, Scaler, landmarks_for
+from accentsep.spaces import KernelSpace, landmarks_for, scaled
 
 
 def run_trial(task: Task, params: Params, bars: list[float] | None) -> tuple[Outcome, Files]:
@@ -52,7 +52,7 @@ def _classify(task: Task, params: Params, bars: list[float] | None) -> tuple[Out
 
 def _fewest_components(data: Dataset, params: Params) -> tuple[Outcome, Files]:
     """A gamma that is not shown to separate scores the row count, which no real count reaches."""
-    X = data.X if params["scale"] == "none" else Scaler(params["scale"]).fit_transform(data.X)
+    X = scaled(params["scale"], data.X)
     limit = affordable_components(len(data.y), len(data.classes))
     components = components_of(KernelSpace(params["gamma"], limit), X)
     fewest = components.fewest(data.y, limit)

@@ -124,6 +124,15 @@ def test_the_certificate_is_saved_and_logged(cli, client, folder):
     answer = cli("separability", "--certificate", "proof.npz", "--json").json
     assert documented_check((folder / "proof.npz").read_bytes())[0] is answer["separable"]
     assert "certificate.npz" in [file.path for file in client.list_artifacts(answer["run_id"])]
-    for name in ("missing/proof.npz", "table.csv"):
+    for name in ("mlflow.db/proof.npz", "table.csv"):
         refused = cli("separability", "--certificate", name)
-        assert (refused.code, "--certificate" in refused.err) == (2, True)
+        assert (refused.code, "cannot write" in refused.err) == (2, True)
+
+
+def test_each_shuffle_gets_its_best_gamma_as_the_true_labels_do(accent):
+    def counts(*gammas):
+        return compute(accent, gamma=gammas, controls=4).controls["groups"]["min_components"]
+
+    apart = counts(0.001), counts(0.04)
+    assert apart[0] != apart[1]
+    assert counts(0.001, 0.04) == np.min(apart, axis=0).tolist()

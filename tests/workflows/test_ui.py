@@ -25,7 +25,9 @@ def page():
 
 
 def test_compare_a_study_s_trials_and_open_a_plot(cli, client, table, page):
-    study = cli("search", *QUICK, "--study", "s", "--n-trials", 6, "--json").json
+    study = cli(
+        "search", *QUICK, "--study", "s", "--n-trials", 6, "--sampler", "random", "--json"
+    ).json
     port = free_port()
     own = f"http://127.0.0.1:{port}/"
     page.route(lambda url: not url.startswith(own) or "/assistant/" in url, lambda r: r.abort())

@@ -1,12 +1,13 @@
-"""Words for the held-out scores of the Gaussian commands."""
+"""What several jobs say in the same words."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from accentsep.console import listing
 from accentsep.data import Dataset
-from accentsep.data.sheet import listing
 from accentsep.evaluation import Fold, never_trained
+from accentsep.spaces import EXACT_ROWS, landmarks_for
 
 
 def held_out(data: Dataset, folds: Sequence[Fold]) -> str:
@@ -23,3 +24,12 @@ def unseen_classes(data: Dataset, folds: Sequence[Fold]) -> list[str]:
     if names := never_trained(data, folds):
         return [f"A fold tests {listing(names)} without a training row; those count as errors."]
     return []
+
+
+def approximation(space: str, rows: int) -> list[str]:
+    if space != "kpca" or (landmarks := landmarks_for(rows)) is None:
+        return []
+    return [
+        f"With more than {EXACT_ROWS:,} rows, the kernel components are a Nyström approximation "
+        f"from {landmarks} of them."
+    ]
