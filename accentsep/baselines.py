@@ -28,10 +28,10 @@ SVM_GRID: Grid = {"scale": _SCALES, "gamma_factor": (0.1, 0.3, 1, 3, 10), "C": (
 KNN_GRID: Grid = {"scale": _SCALES, "k": (1, 3, 5, 9, 15, 25), "weights": ("uniform", "distance")}
 
 
-def majority(train: Dataset, X: np.ndarray) -> np.ndarray:
-    with np.errstate(divide="ignore"):
-        priors = np.log(np.bincount(train.y, minlength=len(train.classes)) / len(train.y))
-    return np.tile(priors, (len(X), 1))
+def majority(data: Dataset, rows: int) -> np.ndarray:
+    """The whole table's class frequencies. A training fold's would be unfair to this baseline:
+    among equal classes, the one that is held out is always the smallest there."""
+    return np.tile(np.log(np.bincount(data.y) / len(data.y)), (rows, 1))
 
 
 def discriminant(covariance: Covariance, train: Dataset, X: np.ndarray) -> np.ndarray:

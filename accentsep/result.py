@@ -39,6 +39,8 @@ class Result:
     tables: dict[str, Table] = field(default_factory=dict)
     """Logged as `<name>.csv`, without the index."""
     files: dict[str, bytes] = field(default_factory=dict)
+    leading: int = 1
+    """How many of the first findings are the answer, which opens a report."""
     children: list["Result"] = field(default_factory=list)
     """Logged as nested runs."""
 

@@ -20,6 +20,7 @@ class Section:
 
     title: str
     findings: list[str]
+    leading: int
     plots: list[dict[str, Any]]
     tables: list[dict[str, Any]]
     values: dict[str, Any]
@@ -28,7 +29,14 @@ class Section:
     @classmethod
     def of(cls, result: Result) -> Self:
         plots, tables = map(_plot, result.plots.values()), map(_table, result.tables.values())
-        return cls(result.title, [*result.findings], [*plots], [*tables], plain(result.values))
+        return cls(
+            result.title,
+            [*result.findings],
+            result.leading,
+            [*plots],
+            [*tables],
+            plain(result.values),
+        )
 
 
 def _plot(plot: Plot) -> dict[str, Any]:

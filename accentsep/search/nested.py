@@ -34,7 +34,7 @@ class Contest:
 
 def run(settings: EvaluateSettings, data: Dataset, contest: Contest) -> Contest:
     methods: dict[str, FitAndPredict] = {
-        "majority": baselines.majority,
+        "majority": lambda train, X: baselines.majority(data, len(X)),
         "lda": partial(baselines.discriminant, "common"),
         "qda": partial(baselines.discriminant, "basic"),
         "accentsep": partial(_search, settings, contest),

@@ -92,6 +92,7 @@ def summarise(contests: list[Contest], settings: EvaluateSettings, data: Dataset
         if ours:
             plot = confusion_plot(ours.counts, data.classes, held_out[split], data.notice)
             result.plots[f"confusion_{split}"] = plot
+    result.leading = len(result.findings) + len(caveats)
     result.findings += [*caveats, *_method(contests, settings, data)]
     labelled = {held_out[s]: {names[m]: v for m, v in each.items()} for s, each in scores.items()}
     result.plots = {"accuracy": accuracy_plot(labelled, data.notice), **result.plots}
@@ -117,7 +118,7 @@ def _sentence(scores: dict[str, Any], versus: dict[str, Any], names: dict[str, s
     ours = scores["accentsep"]
     low, high = ours["accuracy_interval"]
     text = (
-        f"expect {ours['accuracy']:.1%} accuracy (95% interval {low:.0%} to {high:.0%}; "
+        f"expect {ours['accuracy']:.1%} accuracy (95% interval {low:.1%} to {high:.1%}; "
         f"balanced {ours['balanced_accuracy']:.1%})."
     )
     learners = [model for model in versus if model != "majority"]

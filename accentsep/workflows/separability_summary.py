@@ -13,6 +13,7 @@ from accentsep.result import Result, Table
 from accentsep.separability import Fewest, Verdict
 from accentsep.settings.separability import SeparabilitySettings
 from accentsep.workflows.space_choices import NOUNS, columns_phrase
+from accentsep.workflows.wording import SCALES
 
 MOST_CLASSES = 60
 """Pairs are tested for up to this many classes."""
@@ -69,6 +70,7 @@ def summary(settings: SeparabilitySettings, data: Dataset, answer: Answer) -> Re
     if best and best.proved_count and best.fewest.below is not None:
         result.files["certificate_below.npz"] = best.fewest.below.to_bytes()
     _add_controls(result, answer)
+    result.leading = len(result.findings)
     _add_parts(result, settings, data, answer)
     if best and not verdict.identical_rows:
         _add_counts(result, settings, data, answer, best)
@@ -100,6 +102,8 @@ def _verdict_sentences(settings: SeparabilitySettings, data: Dataset, answer: An
             f"labels: lines {listing(lines, joint='; ')}."
         ]
     where = columns_phrase(settings.space, verdict.features.shape[1], best.gamma if best else None)
+    if best and settings.scale != "none":
+        where += f" of the {SCALES[settings.scale]} features"
     if verdict.separable:
         first = (
             f"{classes} are linearly separable in {where}: checked weights keep every row at least "

@@ -12,7 +12,7 @@ from accentsep.result import Result, Table
 from accentsep.search.scoring import Task
 from accentsep.search.storage import StoredStudy
 from accentsep.search.trials import OBJECTIVES, Params, Trial, pareto_front, ranked
-from accentsep.workflows.wording import approximation, unseen_classes
+from accentsep.workflows.wording import SCALES, approximation, unseen_classes
 
 METRIC_NAMES = {
     "cv_error": "cross-validated error",
@@ -25,7 +25,6 @@ _COVARIANCES = {
     "common": "one covariance common to all classes",
     "diagonal": "a diagonal covariance for each class",
 }
-_SCALES = {"none": "unscaled", "standard": "standardised", "whiten": "whitened"}
 
 
 def standing(study: StoredStudy) -> dict[str, Any]:
@@ -104,7 +103,7 @@ def trial_table(trials: list[Trial]) -> pd.DataFrame:
 
 
 def model_in_words(params: Params) -> str:
-    features = f"the {_SCALES[params['scale']]} features"
+    features = f"the {SCALES[params['scale']]} features"
     if params["space"] == "kpca":
         where = f"{count(params['n_components'], 'kernel component')} (gamma {params['gamma']:.3g})"
         features = f"{where} of {features}"
@@ -128,15 +127,15 @@ def _findings(study: StoredStudy, task: Task, best: Trial, values: dict[str, Any
             else nothing
         ]
     else:
+        winner = f"The best of {among} is {model_in_words(best.params)}."
         held_out = data.group_noun if definition["split"] == "groups" else "rows"
         findings = [
-            f"The best of {among} is {model_in_words(best.params)}.",
+            " ".join([winner, *approximation(definition["space"], len(data.y))]),
             f"Its {METRIC_NAMES[OBJECTIVES[study.objective][0]]}, with {held_out} held out, is "
             f"{values['best_value']:.3f}. That score chose the model, so it flatters it: "
             "`evaluate` gives the accuracy to expect.",
         ]
         findings += unseen_classes(data, task.folds)
-        findings += approximation(definition["space"], len(data.y))
     if failed := [trial for trial in study.trials if trial.error]:
         findings.append(f"{count(len(failed), 'trial')} failed, the last with: {failed[-1].error}")
     if values["finished_trials"] < study.record["budget"]:

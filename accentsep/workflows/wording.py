@@ -9,6 +9,8 @@ from accentsep.data import Dataset
 from accentsep.evaluation import Fold, never_trained
 from accentsep.spaces import EXACT_ROWS, landmarks_for
 
+SCALES = {"none": "unscaled", "standard": "standardised", "whiten": "whitened"}
+
 
 def held_out(data: Dataset, folds: Sequence[Fold]) -> str:
     what = "random rows" if data.groups is None else f"whole {data.group_noun}"

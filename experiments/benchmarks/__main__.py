@@ -17,8 +17,7 @@ MODULES = ("studies", "separability", "gaussian", "interfaces")
 
 
 def cases() -> dict:
-    here = Path(__file__).parent
-    modules = [import_module(f"{__package__}.{m}") for m in MODULES if (here / f"{m}.py").exists()]
+    modules = [import_module(f"{__package__}.{m}") for m in MODULES]
     return {name: case for module in modules for name, case in module.CASES.items()}
 
 

@@ -25,6 +25,7 @@ def test_both_splits_and_every_model_in_one_run(cli, client):
             assert each["balanced_accuracy"] == pytest.approx(
                 np.mean(list(each["recall"].values()))
             )
+        assert scores["majority"]["accuracy"] == pytest.approx(1 / 3)
     verdicts = result["comparisons"]["rows"]
     assert verdicts["majority"]["verdict"] == "better"
     assert verdicts["svm"]["verdict"] == "too close to call"

@@ -124,9 +124,9 @@ def test_the_certificate_is_saved_and_logged(cli, client, folder):
     answer = cli("separability", "--certificate", "proof.npz", "--json").json
     assert documented_check((folder / "proof.npz").read_bytes())[0] is answer["separable"]
     assert "certificate.npz" in [file.path for file in client.list_artifacts(answer["run_id"])]
-    for name in ("mlflow.db/proof.npz", "table.csv"):
+    for name, cause in (("mlflow.db/proof.npz", "cannot write"), ("table.csv", ".npz")):
         refused = cli("separability", "--certificate", name)
-        assert (refused.code, "cannot write" in refused.err) == (2, True)
+        assert (refused.code, cause in refused.err) == (2, True)
 
 
 def test_each_shuffle_gets_its_best_gamma_as_the_true_labels_do(accent):

@@ -1,0 +1,44 @@
+"""Past the limit of exact kernels, and under a real cap on memory."""
+
+import resource
+import sys
+
+import numpy as np
+import pytest
+
+import accentsep
+from tests.support import ACCENTSEP, all_runs, blobs, call
+
+
+def test_past_the_limit_searches_approximate_and_say_so_and_verdicts_refuse(folder):
+    frame = blobs(rows=2600, spread=0.5)
+    options = {"data": frame, "method": "generative", "folds": 3, "n_components": 8, "n_trials": 1}
+    study = accentsep.run_search(**options)
+    nested = accentsep.run_evaluate(**options, split="rows", models="accentsep", tuning_rows=100)
+    assert study.best_value < 0.05
+    assert nested.scores["rows"]["accentsep"]["accuracy"] > 0.95
+    assert "Nyström" in study.findings[0]
+    assert "Nyström" in repr(nested)
+    assert "sample of about 100" in repr(nested)
+    with pytest.raises(accentsep.InputError, match="at most 5,000 rows"):
+        accentsep.run_separability(data=frame, space="kpca")
+    with pytest.raises(accentsep.InputError, match="at most 5,000 rows"):
+        accentsep.run_search(data=frame, objective="components")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+def test_what_cannot_fit_is_refused_first_with_the_estimate_and_the_way_out(client):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (3_000_000_000, 3_000_000_000))
+
+    random = np.random.default_rng(0)
+    frame = blobs([f"class {index}" for index in range(30)], rows=160).drop(columns="speaker")
+    frame.iloc[:, :4] += random.normal(size=(len(frame), 4))
+    frame.to_csv("large.csv", index=False)
+    refused = call(
+        [*ACCENTSEP, "search", "--data", "large.csv", "--n-components", 600], preexec_fn=cap
+    )
+    assert refused.returncode == 2, refused.stderr
+    assert "GB of memory" in refused.stderr
+    assert "use fewer rows or components" in refused.stderr
+    assert not all_runs(client)
