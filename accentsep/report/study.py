@@ -14,7 +14,9 @@ _SIZE = (6.4, 3.8)
 
 def history(trials: pd.DataFrame, metric: str, name: str, notice: str) -> Plot:
     figure, axes = new_figure(size=_SIZE)
-    axes.plot(trials["trial"], trials[metric], "o", ms=3.5, color=GREY, alpha=0.6, label="trial")
+    axes.plot(
+        trials["trial"], trials[metric], "o", ms=3.5, color=GREY, alpha=0.6, label="trial", zorder=3
+    )
     best = np.minimum.accumulate(trials[metric])
     axes.step(trials["trial"], best, where="post", color=COLOURS[0], lw=2, label="best so far")
     axes.set(xlabel="trial", ylabel=name)
@@ -28,7 +30,7 @@ def importances(shares: dict[str, float], notice: str) -> Plot:
     bars = axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=COLOURS[0])
     axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=9)
     axes.set(xlabel="importance", xticks=[], xmargin=0.1)
-    return finish(figure, "How much each parameter sets the best quarter of trials apart.", notice)
+    return finish(figure, "Each parameter's share in explaining the trials' scores.", notice)
 
 
 def gamma_map(trials: pd.DataFrame, metric: str, name: str, best: int, notice: str) -> Plot:

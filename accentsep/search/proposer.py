@@ -150,15 +150,13 @@ class Proposer:
         ]
 
     def importances(self) -> dict[str, float]:
-        """Each searched parameter's share in what sets the best trials apart (PED-ANOVA)."""
+        """Each searched parameter's share in a random forest's account of the objective."""
         trials = self._thin(self.history)
         if len(trials) < 10 or len(self.space.searched) < 2:
             return {}
         study = optuna.create_study(sampler=RandomSampler())
         study.add_trials(self._frozen(trials, self.objective.replace("pareto", "error")))
-        evaluator = optuna.importance.PedAnovaImportanceEvaluator(
-            target_quantile=0.25, evaluate_on_local=False
-        )
+        evaluator = optuna.importance.MeanDecreaseImpurityImportanceEvaluator(n_trees=24, seed=0)
         return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
 

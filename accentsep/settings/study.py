@@ -93,7 +93,7 @@ class SearchSettings(StorageOptions, SearchOptions, DataOptions):
     @model_validator(mode="after")
     def _objective_fits(self) -> Self:
         if self.objective == "components":
-            given = self.model_dump(exclude_defaults=True)
+            given = self.model_dump(exclude_defaults=True, exclude={"data"})
             unused = ("space", "n_components", "components_range", "covariance", "method")
             for name in (*unused, "shrinkage", "penalty", "register_as", "prune"):
                 if name in given:

@@ -68,7 +68,7 @@ def plan_stages(settings: AnalyzeSettings, data: Dataset) -> list[Stage]:
     rows, features = data.X.shape
     trials, inner_trials, folds = _budget(settings, data)
     scale = "standard" if describe.uneven(data.X) else "none"
-    shared = settings.model_dump(include={"seed", "workers"}) | {"folds": folds}
+    shared: dict[str, Any] = settings.model_dump(include={"seed", "workers"}) | {"folds": folds}
     study = SearchSettings(**shared, n_trials=trials)
     stages: list[Stage] = []
 

@@ -68,3 +68,8 @@ def test_of_tied_trials_the_simplest_wins_in_any_order(order):
         for number, i in enumerate(order)
     ]
     assert ranked(trials, "error")[0].params == {"n_components": 5, "covariance": "common"}
+
+
+def test_importance_goes_to_the_parameters_that_matter():
+    shares = advance(plan(gamma_range=(1e-4, 1)), [], 40).importances()
+    assert shares["gamma"] + shares["n_components"] > 0.8
