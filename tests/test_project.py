@@ -20,7 +20,7 @@ def test_conda_yaml_lists_what_pyproject_does():
     python, _, pip = conda["dependencies"]
     assert pip["pip"] == project["dependencies"] + extras["audio"] + extras["dask"]
     assert python == f"python={project['requires-python'].removeprefix('>=')}"
-    assert conda["channels"] == ["conda-forge", "nodefaults"]
+    assert conda["channels"] == ["conda-forge"]
 
 
 def test_every_job_has_an_entry_point_and_a_function():
