@@ -18,7 +18,7 @@ _LOCATIONS = {
 }
 
 
-def prepare(database: Path, home: Path) -> None:
+def prepare(database: Path, home: Path, launched: str | None = None) -> None:
     """Make `database` ready for any number of processes, with its artifacts under `home`."""
     with FileLock(home / ".database.lock"):
         if not database.exists():
@@ -28,6 +28,7 @@ def prepare(database: Path, home: Path) -> None:
             if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'runs'").fetchone():
                 with connection:
                     _follow_move(connection, home)
+                    _unproxy(connection, home, launched)
 
 
 def _create(database: Path, home: Path) -> None:
@@ -67,3 +68,17 @@ def _follow_move(connection: sqlite3.Connection, home: Path) -> None:
             "INSERT OR REPLACE INTO experiment_tags (experiment_id, key, value) VALUES (0, ?, ?)",
             [_HOME_TAG, str(home)],
         )
+
+
+def _unproxy(connection: sqlite3.Connection, home: Path, launched: str | None) -> None:
+    """If `mlflow ui` made the database, its Default experiment takes artifacts only through that
+    server, which `mlflow run` does not use. Unless something has used the server, bypass it."""
+    proxied = "FROM runs WHERE experiment_id = 0 AND artifact_uri LIKE 'mlflow-artifacts:%'"
+    runs = dict(connection.execute(f"SELECT run_uuid, status {proxied}"))
+    if launched in runs and "FINISHED" not in runs.values():
+        folder = (home / "0").as_uri()
+        connection.execute(
+            "UPDATE experiments SET artifact_location = ? WHERE experiment_id = 0", [folder]
+        )
+        uri = f"{folder}/{launched}/artifacts"
+        connection.execute("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", [uri, launched])

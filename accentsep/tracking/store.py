@@ -82,12 +82,12 @@ class Store:
                 f"there are no runs in {location.database.parent}; "
                 "change to the folder that has them, or set MLFLOW_TRACKING_URI"
             )
+        launched = os.environ.pop("MLFLOW_RUN_ID", None) if create else None
         with self.reporting():
             self.home.mkdir(parents=True, exist_ok=True)
             if location.database:
-                database.prepare(location.database, self.home)
+                database.prepare(location.database, self.home, launched)
             self.client = MlflowClient(location.uri, location.uri)
-            launched = os.environ.pop("MLFLOW_RUN_ID", None) if create else None
             self.launcher: Run | None = self.client.get_run(launched) if launched else None
             """The run that `mlflow run` opened for this process, until a job takes it over."""
 

@@ -10,6 +10,7 @@ from typing import Any
 import accentsep
 from accentsep.console import note
 from accentsep.data import Dataset, load
+from accentsep.errors import InputError
 from accentsep.files import require_writable, write_whole
 from accentsep.locks import owning
 from accentsep.parallel import ProcessPool
@@ -73,7 +74,11 @@ def _section(stage: Stage, data: Dataset, tracker: AnalysisRuns) -> page.Section
     if stored := tracker.stored(stage.name):
         return page.Section(**stored)
     started = runs.now()
-    result = with_notice(stage.work(stage.settings, data), data.notice)
+    try:
+        result = stage.work(stage.settings, data)
+    except InputError as error:  # this table is too small or too large for one job, not for all
+        return page.Section.of(Result(stage.title, [f"{stage.title} was left out: {error}."]))
+    with_notice(result, data.notice)
     result.title = stage.title
     result.params = {**parameters(stage.settings, data), **result.params}
     section = page.Section.of(result)
@@ -88,25 +93,26 @@ def _conclude(
 ) -> Result:
     headlines = topics(sections)
     about = sections["describe"].findings[0]
+    run_ids = {name: section.run_id for name, section in sections.items() if section.run_id}
     html = page.render(
         title=f"Can the classes of {data.name} be told apart?",
         subtitle=about,
         notice=data.notice,
         topics=headlines,
         sections=sections,
-        links={name: store.link(section.run_id) for name, section in sections.items()},
+        links={name: store.link(run_id) for name, run_id in run_ids.items()},
         command=_command(settings, data),
         fingerprint=data.fingerprint,
         versions=runs.versions(),
     )
     findings = [sentence for topic in headlines for sentence in topic.sentences]
-    study, scores = sections["search"].values, sections["evaluate"].values["scores"]
+    study, scores = sections["search"].values, sections["evaluate"].values.get("scores", {})
     values = {
         "findings": list(findings),
         "study": study["study"],
         "model_uri": study["model_uri"],
         "scores": scores,
-        "runs": {name: section.run_id for name, section in sections.items()},
+        "runs": run_ids,
     }
     metrics = {f"{split}/accuracy": each["accentsep"]["accuracy"] for split, each in scores.items()}
     params = parameters(settings, data) | {"output": None, "workers": None}

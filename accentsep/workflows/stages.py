@@ -100,10 +100,8 @@ def _budget(settings: AnalyzeSettings, data: Dataset) -> tuple[int, int, int]:
     rows = len(data.y)
     trials = settings.n_trials or int(np.clip(30_000 // rows, 12, 60))
     inner = settings.n_trials or (30 if rows <= 500 else 20)
-    folds = 5 if rows <= 2000 else 3
-    if data.groups is None:
-        folds = int(np.clip(np.bincount(data.y).min(), 2, folds))
-    return trials, inner, folds
+    distinct = np.unique(np.column_stack([data.y, data.X]), axis=0)[:, 0].astype(int)
+    return trials, inner, int(np.clip(np.bincount(distinct).min(), 2, 5 if rows <= 2000 else 3))
 
 
 def topics(sections: dict[str, Section]) -> list[Topic]:

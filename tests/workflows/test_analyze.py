@@ -70,3 +70,12 @@ def test_a_table_that_cannot_be_split_is_refused_before_any_run(client):
     with pytest.raises(accentsep.InputError, match="class 'c' has 1 distinct row"):
         accentsep.run_analyze(data=frame)
     assert not all_runs(client)
+
+
+def test_a_stage_that_the_table_is_too_small_for_is_left_out_with_its_reason(client):
+    frame = blobs(["a", "b"], rows=4).assign(speaker=lambda rows: rows["label"] + "'s only voice")
+    result = accentsep.run_analyze(data=frame, n_trials=1)
+    assert "Feature ranking was left out: a training fold holds only" in Page(result.report).text
+    assert "ranking" not in result.runs
+    assert result.scores["groups"]["accentsep"]["accuracy"] == 0
+    assert {run.info.status for run in all_runs(client)} == {"FINISHED"}
