@@ -24,6 +24,8 @@ Value = TypeVar("Value")
 
 LIBRARY_BYTES = 200_000_000
 """About what a worker process holds before it starts any work."""
+WORTH_PROCESSES = 15_000
+"""Trials times rows: a few seconds of work."""
 MOST_DEFAULT_WORKERS = 16
 """With more trials under way at once, a search could learn little from the earlier ones."""
 
@@ -77,6 +79,13 @@ class ProcessPool(Executor):
     def __init__(self, workers: int) -> None:
         self._threads = ThreadPoolExecutor(workers, "accentsep-worker")
         self._busy: set[loky.ProcessPoolExecutor] = set()
+
+    @classmethod
+    def repaying(cls, requested: int | None, work: float) -> int | None:
+        """`requested`, unless the work would end before more processes had repaid their start."""
+        if work >= WORTH_PROCESSES:
+            return requested
+        return max(1, min(worker_count(requested), len(cls._idle)))
 
     @classmethod
     def warm_up(cls, requested: int | None, module: str) -> None:

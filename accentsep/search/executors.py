@@ -24,8 +24,9 @@ def _wait(future: Any, death: type[Exception], timeout: float | None) -> tuple[O
 
 
 @contextmanager
-def local(work: Work, task: Task, workers: int) -> Iterator[tuple[Submit, int]]:
-    with ProcessPool(workers) as pool:
+def local(work: Work, task: Task, workers: int, processes: int) -> Iterator[tuple[Submit, int]]:
+    """The trials follow from `workers`, however few `processes` a short study is worth."""
+    with ProcessPool(processes) as pool:
         yield lambda *job: partial(_wait, pool.submit(work, task, *job), WorkerDied), workers
 
 

@@ -53,6 +53,12 @@ class SearchOptions(WorkerOptions, RunOptions):
     prune: bool = False
     """Stop a trial that is worse than most after two or more folds; it logs no weights or plots."""
 
+    @property
+    def effort(self) -> float:
+        """Roughly what a trial costs, next to a default one."""
+        costs = {"generative": 0.5, "direct": 1.0}
+        return max(costs.get(method, 10.0) for method in self.method or ["direct"])
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for fixed, span in (("gamma", "gamma_range"), ("n_components", "components_range")):
@@ -90,6 +96,11 @@ class SearchSettings(StorageOptions, SearchOptions, DataOptions):
     register_as: Name | None = None
     """Register the best model under this name in MLflow's model registry."""
 
+    def work(self, rows: int) -> float:
+        """About how many rows the trials fit, in units of a default trial's effort."""
+        usual = 3 * self.grid_points**2 if self.sampler == "grid" else DEFAULT_TRIALS
+        return (self.n_trials or usual) * rows * self.effort
+
     @model_validator(mode="after")
     def _objective_fits(self) -> Self:
         if self.objective == "components":
@@ -125,6 +136,12 @@ class EvaluateSettings(SearchOptions, DataOptions):
     """Use plain k-NN with this k on the features as read, instead of a tuned one."""
     tuning_rows: Annotated[int, Field(ge=50)] = 2000
     """Tune on a sample of this many training rows at most; final fits use them all."""
+
+    def work(self, rows: int) -> float:
+        """As a study's, for the searches in all outer folds."""
+        return (
+            self.repeats * (1 if self.holdout else self.folds) * self.n_trials * rows * self.effort
+        )
 
 
 class AnalyzeSettings(WorkerOptions, RunOptions, DataOptions):

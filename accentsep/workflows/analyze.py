@@ -17,7 +17,7 @@ from accentsep.parallel import ProcessPool
 from accentsep.report import page
 from accentsep.result import Result
 from accentsep.settings import flag
-from accentsep.settings.study import AnalyzeSettings
+from accentsep.settings.study import AnalyzeSettings, EvaluateSettings
 from accentsep.tracking import runs
 from accentsep.tracking.analysis import AnalysisRuns
 from accentsep.tracking.store import Store
@@ -31,7 +31,12 @@ def run(settings: AnalyzeSettings) -> Result:
         require_writable(settings.output, settings.data)
     data = load(settings)
     stages = plan_stages(settings, data)
-    ProcessPool.warm_up(settings.workers, "accentsep.workflows.trial")
+    nested_work = max(
+        s.settings.work(len(data.y)) for s in stages if isinstance(s.settings, EvaluateSettings)
+    )
+    ProcessPool.warm_up(
+        ProcessPool.repaying(settings.workers, nested_work), "accentsep.workflows.trial"
+    )
     store = Store(settings.experiment)
     store.experiment_id()
     identity = [

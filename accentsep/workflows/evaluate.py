@@ -1,5 +1,6 @@
 """`evaluate`: the workers start first, and load their libraries while this process does."""
 
+from accentsep.data import load
 from accentsep.parallel import ProcessPool
 from accentsep.result import Result
 from accentsep.settings.study import EvaluateSettings
@@ -7,8 +8,9 @@ from accentsep.workflows.tracked import tracked
 
 
 def run(settings: EvaluateSettings) -> Result:
-    if settings.workers != 1:
-        ProcessPool.warm_up(settings.workers, "accentsep.search.nested")
+    data = load(settings)
+    if (workers := ProcessPool.repaying(settings.workers, settings.work(len(data.y)))) != 1:
+        ProcessPool.warm_up(workers, "accentsep.search.nested")
     from accentsep.workflows.evaluation import compute
 
-    return tracked(settings, compute)
+    return tracked(settings, compute, data)

@@ -4,7 +4,7 @@ from functools import partial
 
 from accentsep.data import Dataset
 from accentsep.evaluation import Fold, make_folds, make_holdout, split_groups
-from accentsep.parallel import map_processes, require_memory, worker_count
+from accentsep.parallel import ProcessPool, map_processes, require_memory, worker_count
 from accentsep.result import Result
 from accentsep.search import nested
 from accentsep.search.scoring import trial_bytes
@@ -32,7 +32,9 @@ def compute(settings: EvaluateSettings, data: Dataset) -> Result:
     bytes_each = trial_bytes(data, settings.space, width) + kernels
     require_memory(bytes_each, "one outer fold", "use fewer rows, components or --tuning-rows")
     work = partial(nested.run, settings.model_copy(update={"data": data.name}), data)
-    workers = worker_count(settings.workers, bytes_each)
+    workers = worker_count(
+        ProcessPool.repaying(settings.workers, settings.work(len(data.y))), bytes_each
+    )
     return summarise(map_processes(work, contests, workers, "Outer folds"), settings, data)
 
 

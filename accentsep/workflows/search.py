@@ -9,7 +9,8 @@ from accentsep.settings.study import SearchSettings
 def run(settings: SearchSettings) -> Result:
     data = load(settings)
     if not settings.scheduler:
-        ProcessPool.warm_up(settings.workers, "accentsep.workflows.trial")
+        workers = ProcessPool.repaying(settings.workers, settings.work(len(data.y)))
+        ProcessPool.warm_up(workers, "accentsep.workflows.trial")
     from accentsep.tracking.store import Store
     from accentsep.workflows.study import Plan, conduct
 

@@ -10,7 +10,7 @@ from accentsep.console import note, progress
 from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.evaluation import make_folds, split_groups
-from accentsep.parallel import require_memory, worker_count
+from accentsep.parallel import ProcessPool, require_memory, worker_count
 from accentsep.result import Result
 from accentsep.search import executors
 from accentsep.search.loop import Submit, explore
@@ -107,7 +107,8 @@ def _executor(plan: Plan) -> Iterator[tuple[Submit, int]]:
         executor = executors.cluster(run_trial, plan.task, settings.workers, settings.scheduler)
     else:
         workers = worker_count(settings.workers, plan.bytes_each)
-        executor = executors.local(run_trial, plan.task, workers)
+        processes = ProcessPool.repaying(workers, settings.work(len(plan.task.data.y)))
+        executor = executors.local(run_trial, plan.task, workers, processes or workers)
     with executor as ready:
         yield ready
 

@@ -12,9 +12,11 @@ from accentsep.settings.base import Options
 _NOT_PARAMETERS = {"data", "test_data", "experiment", "storage", "scheduler"}
 
 
-def tracked(settings: Any, compute: Callable[[Any, Dataset], Result]) -> Result:
+def tracked(
+    settings: Any, compute: Callable[[Any, Dataset], Result], data: Dataset | None = None
+) -> Result:
     """The run is made only once the result exists, so bad input leaves none behind."""
-    data = load(settings)
+    data = data or load(settings)
     from accentsep.tracking import runs
     from accentsep.tracking.store import Store
 

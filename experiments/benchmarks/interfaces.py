@@ -68,6 +68,8 @@ def workers() -> Iterator[Row]:
         *(("separability", {"data": data, "space": "kpca"}) for data in (small, middle)),
         ("select", {"data": table("gtzan_data.csv"), "method": "convex", "max_features": 6}),
         *(("search", {"data": data, "n_trials": 10}) for data in (small, large)),
+        ("search", {"data": table("accent-mfcc-data-1.csv")}),
+        ("evaluate", {"data": small}),
         *(("evaluate", {"data": data, **JOBS["evaluate"]}) for data in (small, large)),
         ("analyze", {"data": small}),
         ("features", {"source": table("fsdd/manifest.csv")}),

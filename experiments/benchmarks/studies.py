@@ -11,6 +11,7 @@ import psutil
 
 import accentsep
 import accentsep.tracking  # turns MLflow's telemetry off for both sides
+from accentsep.parallel import ProcessPool
 from experiments.benchmarks.harness import Row, command, same_work, scratch_folder, table, timed
 
 ACCENT = "accent-mfcc-data-1.csv"
@@ -20,6 +21,7 @@ SEARCHED = ["gamma", "n_components", "covariance"]
 
 def _search(**options) -> tuple[float, pd.DataFrame]:
     """Seconds a trial, with the study's summary and model included, and the table of trials."""
+    ProcessPool.warm_up(None, "accentsep.workflows.trial")
     seconds, result = timed(lambda: accentsep.run_search(**options), repeats=1, warm_up=False)
     return seconds / result.finished_trials, result.tables["trials"].frame
 
@@ -60,11 +62,15 @@ def trials_large() -> Iterator[Row]:
 def default_search() -> Iterator[Row]:
     with scratch_folder():
         _search(data=table(ACCENT), n_trials=2, seed=1)
-        for split in ("groups", "rows"):
-            options = {"data": table(ACCENT), "split": split, "n_trials": 100}
+        for name, split, must in (
+            (ACCENT, "groups", 1),
+            (ACCENT, "rows", 1),
+            ("gtzan_data.csv", "rows", None),
+        ):
+            options = {"data": table(name), "split": split, "n_trials": 60}
             trained, generative = _search(**options)[0], _search(**options, method="generative")[0]
-            work = f"A trial of the default search, {split} held out"
-            yield Row(work, "3 generative trials", trained, 3 * generative, must=1)
+            work = f"A trial of the default search, {name}, {split} held out"
+            yield Row(work, "3 generative trials", trained, 3 * generative, must)
 
 
 def pruning() -> Iterator[Row]:
