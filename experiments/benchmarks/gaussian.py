@@ -4,6 +4,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+from sklearn.decomposition import KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LogisticRegression
@@ -17,6 +18,7 @@ from accentsep.data import load
 from accentsep.evaluation import make_folds, row_losses
 from accentsep.selection import ForwardSelector
 from accentsep.settings.data import DataOptions
+from accentsep.spaces import KernelSpace
 from experiments.benchmarks.harness import Row, same_work, table, timed
 
 SOLVERS = ("newton-cg", "newton-cholesky", "lbfgs")
@@ -176,15 +178,21 @@ def prediction():
         "common": LinearDiscriminantAnalysis(solver="lsqr"),
         "diagonal": GaussianNB(var_smoothing=0),
     }
-    for covariance, peer in peers.items():
-        models = [GaussianClassifier(covariance, "generative", 0), peer]
-        pipelines = [make_pipeline(model).fit(data.X, data.y) for model in models]
+    pairs = {
+        name: ([GaussianClassifier(name, "generative", 0)], [peer]) for name, peer in peers.items()
+    }
+    pairs["100 kernel components, common"] = (
+        [KernelSpace(0.01, 100), GaussianClassifier("common", "generative", 0)],
+        [KernelPCA(100, kernel="rbf", gamma=0.01), LinearDiscriminantAnalysis(solver="lsqr")],
+    )
+    for name, sides in pairs.items():
+        pipelines = [make_pipeline(*steps).fit(data.X, data.y) for steps in sides]
         (ours, mine), (theirs, other) = (
             timed(lambda p=p: p.predict_proba(rows), 7) for p in pipelines
         )
-        same_work(np.abs(mine - other).mean() < 2e-3, f"the {covariance} posteriors")
-        work = f"Posteriors of 100,000 rows, {covariance}"
-        yield Row(work, type(peer).__name__, ours, theirs, 1.5, 3)
+        same_work(np.abs(mine - other).mean() < 2e-3, f"the posteriors of {name}")
+        against = " and ".join(type(step).__name__ for step in sides[1])
+        yield Row(f"Posteriors of 100,000 rows, {name}", against, ours, theirs, 1.5, 3)
 
 
 CASES = {

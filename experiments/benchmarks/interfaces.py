@@ -76,14 +76,17 @@ def workers() -> Iterator[Row]:
         ("features", {"source": "many.csv"}),
     ]
     for job, options in jobs:
-        seconds = []
-        for count in (2, 1):
-            with scratch_folder():
-                execute("pca", {})
-                _many_recordings("many.csv")
-                seconds.append(command(job, *_flags(options), "--workers", count).seconds)
+        seconds = {2: [], 1: []}
+        for count in (2, 1, 1, 2):  # the best of two, unless the job is long
+            if not seconds[count] or seconds[count][0] < 5:
+                with scratch_folder():
+                    execute("pca", {})
+                    _many_recordings("many.csv")
+                    seconds[count].append(
+                        command(job, *_flags(options), "--workers", count).seconds
+                    )
         source = Path(options.get("data") or options["source"]).name
-        yield Row(f"{job} on {source}, two workers", "one", *seconds)
+        yield Row(f"{job} on {source}, two workers", "one", min(seconds[2]), min(seconds[1]))
 
 
 def _many_recordings(name: str) -> None:

@@ -128,8 +128,8 @@ class Softmax:
             return self._by_term(), PATIENCE // 2
         is_small = unknowns <= SMALL or n_classes == 2
         if is_small or (unknowns <= MAX_NEWTON and iteration >= PATIENCE):
-            return self._newton(), 2 + unknowns // 100
-        return self._by_class(), 3 + p // 20
+            return self._newton(), 4 + unknowns // 100
+        return self._by_class(), 5 + p // 20
 
     def _posteriors(self) -> np.ndarray:
         posteriors = self.residuals.copy()
