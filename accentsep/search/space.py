@@ -21,10 +21,10 @@ from accentsep.settings.spaces import Scale
 from accentsep.settings.study import SearchOptions
 from accentsep.spaces import landmarks_for, median_gamma, scaled
 
-GAMMA_FACTORS = (0.4, 4.0)
+GAMMA_FACTORS = (0.6, 3.0)
 """The default range of gamma, in units of one over the median squared distance."""
 SEPARATING_FACTORS = (0.02, 20.0)
-MOST_COMPONENTS = 200
+MOST_COMPONENTS = 170
 MOST_COMPONENTS_SLOW = 30
 """For the methods whose cost grows fastest with the dimension."""
 SHRINKAGES = (0.05, 1.0)
@@ -138,7 +138,7 @@ def _components(options: SearchOptions, task: Task) -> Any:
     quick = set(options.method) <= {"generative", "direct"}
     most = min(limit, MOST_COMPONENTS if quick else MOST_COMPONENTS_SLOW)
     few_matter = options.space == "pca" or task.objective == "pareto"
-    low, high = options.components_range or (min(most, 2 if few_matter else 1 + most // 8), most)
+    low, high = options.components_range or (min(most, 2 if few_matter else 1 + most // 3), most)
     if low > limit:
         raise InputError(
             f"a training fold has at most {limit} components; lower --components-range"
