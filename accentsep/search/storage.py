@@ -70,7 +70,7 @@ class StoredStudy:
     def __init__(self, study: optuna.Study, where: str) -> None:
         self._study, self.name, self.where = study, study.study_name, redact(where)
         self.record: dict[str, Any] = study.user_attrs[_ATTRIBUTE]
-        """`format_version`, `id`, `definition`, `fixed`, `data`, `budget` and `run_id`."""
+        """The format version, an id, the definition, and what `studies` lists."""
         if self.record["format_version"] > FORMAT_VERSION:
             raise InputError(f"study {self.name!r} is from a later accentsep; upgrade to open it")
         self.objective: str = self.record["definition"]["objective"]

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import shlex
+import shutil
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -39,13 +41,8 @@ def run(settings: AnalyzeSettings) -> Result:
     )
     store = Store(settings.experiment)
     store.experiment_id()
-    identity = [
-        data.fingerprint,
-        data.name,
-        settings.seed,
-        settings.n_trials,
-        accentsep.__version__,
-    ]
+    table = [data.fingerprint, data.name, data.label, data.lines.tolist(), data.set_aside]
+    identity = [table, settings.seed, settings.n_trials, accentsep.__version__]
     key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
     name = f"{slug(data.name)}-{key[:8]}"
     report = (settings.output or store.home / "reports" / f"{name}.html").resolve()
@@ -65,7 +62,9 @@ def run(settings: AnalyzeSettings) -> Result:
         runs.record(store, Result(f"resumed analysis of {data.name}", result.findings), tags)
     write_whole(report, result.files["report.html"])
     result.values |= {"report": str(report), "run_id": tracker.parent.info.run_id}
-    result.findings += [f"Report: {report}", "To browse the runs in MLflow: accentsep ui"]
+    program = ["accentsep"] if shutil.which("accentsep") else [sys.executable, "-m", "accentsep"]
+    browse = f"To browse the runs in MLflow: {shlex.join([*program, 'ui'])}"
+    result.findings += [f"Report: {report}", browse]
     return result
 
 

@@ -9,13 +9,14 @@ from accentsep.workflows.study_summary import standing
 
 
 def run(settings: StudiesSettings) -> Result:
-    home = locate().home
+    studies = read_studies(locate().home, settings.storage)
     rows = [
-        {**standing(study), "data": study.record.get("data"), "run_id": study.record.get("run_id")}
-        for study in read_studies(home, settings.storage)
+        standing(study) | {key: study.record.get(key) for key in ("data", "notice", "run_id")}
+        for study in studies
     ]
     lines = [_line(row) for row in rows] or ["There are no studies here; `search` starts one."]
-    return Result("Studies", lines, {"studies": rows})
+    notices = sorted({row["notice"] for row in rows if row["notice"]})
+    return Result("Studies", lines + notices, {"studies": rows})
 
 
 def _line(row: dict) -> str:

@@ -90,7 +90,7 @@ def conduct(plan: Plan, store: Store) -> Result:
             proposer = Proposer(plan.space, settings, settings.objective, study.trials, workers)
             whole_grid = len(proposer.cells or ()) if settings.sampler == "grid" else None
             budget = settings.n_trials or whole_grid or DEFAULT_TRIALS
-            study.update(data=data.name, budget=budget, run_id=tracker.run_id)
+            study.update(data=data.name, notice=data.notice, budget=budget, run_id=tracker.run_id)
             _run_trials(plan, study, tracker, proposer, submit, budget)
             result = _conclude(plan, study, tracker, proposer)
     result.values["run_id"] = tracker.run_id
