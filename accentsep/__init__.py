@@ -10,9 +10,9 @@ _HOMES = {
     "errors": ["InputError", "StoreError"],
     "result": ["Result"],
     "spaces": ["KernelSpace", "LinearSpace"],
-    "classifiers.perceptron": ["MulticlassPerceptron"],
-    "classifiers.gaussian": ["GaussianClassifier"],
-    "selection": ["ForwardSelector"],
+    "estimators.perceptron": ["MulticlassPerceptron"],
+    "estimators.gaussian": ["GaussianClassifier"],
+    "estimators.selection": ["ForwardSelector"],
     "separability": ["check_separability"],
     "api": [
         "run_analyze",

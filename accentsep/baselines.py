@@ -13,11 +13,12 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC
 
-from accentsep.classifiers.gaussian import GaussianClassifier
 from accentsep.data.dataset import Dataset
-from accentsep.evaluation import Fold, held_out_log_proba, row_losses, score
+from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.settings.gaussian import Covariance
 from accentsep.spaces import Scaler, median_gamma
+from accentsep.validation.scores import held_out_log_proba, row_losses, score
+from accentsep.validation.splits import Fold
 
 Grid = dict[str, Sequence[Any]]
 Family = Callable[..., Iterator[np.ndarray]]

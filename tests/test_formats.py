@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import accentsep
-from accentsep.model import Model
+from accentsep.models.model import Model
 from accentsep.result import npz_bytes
 
 STORED = Path(__file__).parent / "formats" / "1"

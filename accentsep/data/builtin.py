@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from accentsep import console
 from accentsep.errors import InputError
-from accentsep.files import write_whole
+from accentsep.runtime import console
+from accentsep.runtime.files import write_whole
 
 DEMO = "demo"
 DEMO_PATH = Path(__file__).with_name("demo.csv")

@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from accentsep.console import listing
 from accentsep.data import builtin, limits
 from accentsep.data.layout import Grid, to_sheet
 from accentsep.data.sheet import Column, Sheet, no_rows, quote
 from accentsep.errors import InputError
+from accentsep.runtime.console import listing
 
 _WORKBOOK_COMPRESSION = 5
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from accentsep import console
 from accentsep.data import limits, names, numbers
 from accentsep.data.sheet import Column, Sheet, no_rows, places
 from accentsep.errors import InputError
+from accentsep.runtime import console
 
 _HEAD_ROWS = 60
 """The header is looked for among this many rows that are not blank."""

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from accentsep import console
-from accentsep.console import listing
 from accentsep.data import builtin, formats, limits, names, numbers, recordings, roles, stamp
 from accentsep.data.dataset import Dataset
 from accentsep.data.sheet import Column, Sheet, matrix, quote
 from accentsep.errors import InputError
+from accentsep.runtime import console
+from accentsep.runtime.console import listing
 from accentsep.settings.data import DataOptions
 
 

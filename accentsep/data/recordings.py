@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from accentsep import console
-from accentsep.console import listing
 from accentsep.data import formats, names, stamp
 from accentsep.data.roles import why_not_feature
 from accentsep.data.sheet import Column, Sheet, quote
 from accentsep.errors import InputError
-from accentsep.parallel import map_processes, worker_count
+from accentsep.runtime import console
+from accentsep.runtime.console import listing
+from accentsep.runtime.workers import map_processes, worker_count
 from accentsep.settings.data import AudioOptions
 
 # The last five cannot be read. They are listed so that such files are named, not passed over.

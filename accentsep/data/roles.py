@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from accentsep.console import listing
 from accentsep.data import limits, names, stamp
 from accentsep.data.sheet import Column, Sheet
 from accentsep.errors import InputError
+from accentsep.runtime.console import listing
 from accentsep.settings.data import DataOptions
 
 BLOCK_CODE = "looks like a code for blocks of rows"

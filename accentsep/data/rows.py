@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from accentsep import console
-from accentsep.console import listing
 from accentsep.data import formats, names, recordings, roles, stamp
 from accentsep.data.loading import against_rest, notice
 from accentsep.data.sheet import Column, Sheet, matrix, quote
 from accentsep.errors import InputError
+from accentsep.runtime import console
+from accentsep.runtime.console import listing
 from accentsep.settings.data import AudioOptions, SourceOptions
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from accentsep import console
-from accentsep.console import listing
 from accentsep.data import limits, numbers
 from accentsep.errors import InputError
+from accentsep.runtime import console
+from accentsep.runtime.console import listing
 
 
 @dataclass(eq=False)

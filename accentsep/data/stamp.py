@@ -9,9 +9,9 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from accentsep.console import listing
 from accentsep.data.sheet import Column, Sheet, quote
 from accentsep.errors import InputError
+from accentsep.runtime.console import listing
 from accentsep.settings.data import AudioOptions
 
 COLUMN = "audio_settings"

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from accentsep.console import note, redact
 from accentsep.errors import InputError, StoreError
-from accentsep.parallel import ProcessPool, WorkerDied
+from accentsep.runtime.console import note, redact
+from accentsep.runtime.workers import ProcessPool, WorkerDied
 from accentsep.search.loop import Submit
 from accentsep.search.scoring import Task
 from accentsep.search.trials import Files, Outcome, Params

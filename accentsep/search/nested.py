@@ -8,7 +8,6 @@ import numpy as np
 from accentsep import baselines
 from accentsep.data.dataset import Dataset
 from accentsep.errors import InputError
-from accentsep.evaluation import FitAndPredict, Fold, make_folds, predict_fold, sample_rows
 from accentsep.search.loop import Wait, explore
 from accentsep.search.proposer import Proposer
 from accentsep.search.scoring import Task, cross_validate, fit_model
@@ -16,6 +15,8 @@ from accentsep.search.space import SearchSpace
 from accentsep.search.trials import Outcome, Params, Trial, ranked
 from accentsep.settings.study import EvaluateSettings
 from accentsep.spaces import landmarks_for
+from accentsep.validation.scores import FitAndPredict, predict_fold
+from accentsep.validation.splits import Fold, make_folds, sample_rows
 
 
 @dataclass

@@ -7,13 +7,14 @@ import numpy as np
 from sklearn import config_context
 
 from accentsep.data.dataset import Dataset
-from accentsep.evaluation import Fold, predict_fold, score
-from accentsep.model import Model
-from accentsep.parallel import LIBRARY_BYTES
-from accentsep.pipelines import build_pipeline
+from accentsep.models.model import Model
+from accentsep.models.pipelines import build_pipeline
+from accentsep.runtime.workers import LIBRARY_BYTES
 from accentsep.search.trials import Outcome, Params
 from accentsep.settings.gaussian import ModelOptions
 from accentsep.spaces import kernel_bytes, landmarks_for
+from accentsep.validation.scores import predict_fold, score
+from accentsep.validation.splits import Fold
 
 
 @dataclass(frozen=True)

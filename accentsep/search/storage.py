@@ -24,9 +24,9 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
 
-from accentsep.console import note, redact
 from accentsep.errors import InputError, StoreError
-from accentsep.locks import owning
+from accentsep.runtime.console import note, redact
+from accentsep.runtime.locks import owning
 from accentsep.search.trials import OBJECTIVES, Outcome, Params, Trial
 
 FORMAT_VERSION = 1

@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from accentsep.errors import InputError
-from accentsep.parallel import require_memory
+from accentsep.runtime.workers import require_memory
 from accentsep.settings.spaces import Projection
 from accentsep.spaces.base import EPS, PROJECTION, Space, check_count, lengths, signs
 from accentsep.spaces.eigen import (

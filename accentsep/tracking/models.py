@@ -16,7 +16,7 @@ from mlflow.models import infer_signature
 
 import accentsep
 from accentsep.errors import InputError
-from accentsep.model import WEIGHTS, Model
+from accentsep.models.model import WEIGHTS, Model
 from accentsep.tracking import runs
 from accentsep.tracking.store import Store
 

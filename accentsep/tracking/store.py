@@ -18,8 +18,8 @@ from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from accentsep.console import redact
 from accentsep.errors import InputError, StoreError
+from accentsep.runtime.console import redact
 from accentsep.tracking import database
 
 DEFAULT_EXPERIMENT = "accentsep"

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import accentsep
-from accentsep.console import note
 from accentsep.data import Dataset, load
 from accentsep.errors import InputError
-from accentsep.files import require_writable, write_whole
-from accentsep.locks import owning
-from accentsep.parallel import ProcessPool
 from accentsep.report import page
 from accentsep.result import Result
+from accentsep.runtime.console import note
+from accentsep.runtime.files import require_writable, write_whole
+from accentsep.runtime.locks import owning
+from accentsep.runtime.workers import ProcessPool
 from accentsep.settings import flag
 from accentsep.settings.study import AnalyzeSettings, EvaluateSettings
 from accentsep.tracking import runs

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from accentsep.console import count, listing
 from accentsep.data import Dataset, load, stamp
 from accentsep.result import Result, Table
+from accentsep.runtime.console import count, listing
 from accentsep.settings.data import DataOptions
 
 _UNEVEN_SPREAD = 100

@@ -1,8 +1,8 @@
 """`evaluate`: the workers start first, and load their libraries while this process does."""
 
 from accentsep.data import load
-from accentsep.parallel import ProcessPool
 from accentsep.result import Result
+from accentsep.runtime.workers import ProcessPool
 from accentsep.settings.study import EvaluateSettings
 from accentsep.workflows.tracked import tracked
 

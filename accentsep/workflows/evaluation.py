@@ -3,13 +3,13 @@
 from functools import partial
 
 from accentsep.data import Dataset
-from accentsep.evaluation import Fold, make_folds, make_holdout, split_groups
-from accentsep.parallel import ProcessPool, map_processes, require_memory, worker_count
 from accentsep.result import Result
+from accentsep.runtime.workers import ProcessPool, map_processes, require_memory, worker_count
 from accentsep.search import nested
 from accentsep.search.scoring import trial_bytes
 from accentsep.search.space import MOST_COMPONENTS
 from accentsep.settings.study import EvaluateSettings
+from accentsep.validation.splits import Fold, make_folds, make_holdout, split_groups
 from accentsep.workflows.evaluation_summary import MODELS, summarise
 
 

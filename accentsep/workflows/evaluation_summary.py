@@ -6,14 +6,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from accentsep.console import listing
 from accentsep.data import Dataset
-from accentsep.evaluation import confusion, interval, never_trained, resample, score
 from accentsep.report.evaluation import accuracy_plot
 from accentsep.report.fits import confusion_plot
 from accentsep.result import Result, Table, csv_bytes
+from accentsep.runtime.console import listing
 from accentsep.search.nested import Contest
 from accentsep.settings.study import EvaluateSettings
+from accentsep.validation.intervals import interval, resample
+from accentsep.validation.scores import confusion, score
+from accentsep.validation.splits import never_trained
 from accentsep.workflows.study_summary import trial_table
 from accentsep.workflows.wording import approximation
 

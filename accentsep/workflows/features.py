@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from accentsep import console
-from accentsep.console import listing
 from accentsep.data import names, recordings, roles, stamp
 from accentsep.data.sheet import Column, quote
 from accentsep.errors import InputError
-from accentsep.files import write_whole
 from accentsep.result import Result, csv_bytes
+from accentsep.runtime import console
+from accentsep.runtime.console import listing
+from accentsep.runtime.files import write_whole
 from accentsep.settings.data import AudioOptions, FeaturesSettings
 
 

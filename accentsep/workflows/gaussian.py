@@ -6,19 +6,20 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from accentsep.classifiers.gaussian import GaussianClassifier
-from accentsep.console import count
 from accentsep.data import Dataset, Rows, load_rows
 from accentsep.errors import InputError
-from accentsep.evaluation import confusion, make_folds, out_of_fold, score
-from accentsep.model import WEIGHTS, Model
-from accentsep.pipelines import build_pipeline
+from accentsep.estimators.gaussian import GaussianClassifier
+from accentsep.estimators.selection.forward import SEPARATED
+from accentsep.models.model import WEIGHTS, Model
+from accentsep.models.pipelines import build_pipeline
 from accentsep.report.fits import confusion_plot
 from accentsep.report.training import loss_plot, minima_plot
 from accentsep.result import Result, Table
-from accentsep.selection.forward import SEPARATED
+from accentsep.runtime.console import count
 from accentsep.settings.gaussian import FitOptions, GaussianSettings
 from accentsep.spaces import landmarks_for
+from accentsep.validation.scores import confusion, out_of_fold, score
+from accentsep.validation.splits import make_folds
 from accentsep.workflows.tracked import tracked
 from accentsep.workflows.wording import approximation, held_out, majority_error, unseen_classes
 

@@ -6,14 +6,15 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from accentsep.classifiers.gaussian import GaussianClassifier
-from accentsep.classifiers.gaussian.estimator import PENALISED_SHRINKAGE
 from accentsep.data import Dataset
-from accentsep.evaluation import held_out_log_proba, make_folds, out_of_fold, sample_rows, score
+from accentsep.estimators.gaussian import GaussianClassifier
+from accentsep.estimators.gaussian.estimator import PENALISED_SHRINKAGE
 from accentsep.report.training import comparison_plot
 from accentsep.result import Result, Table
 from accentsep.settings.base import RunOptions
 from accentsep.settings.gaussian import Covariance, RankingOptions
+from accentsep.validation.scores import held_out_log_proba, out_of_fold, score
+from accentsep.validation.splits import make_folds, sample_rows
 from accentsep.workflows.wording import held_out, majority_error, unseen_classes
 
 MOST_CELLS = 250_000

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from accentsep.console import count
 from accentsep.data import Dataset
 from accentsep.report.fits import projection_plot
 from accentsep.report.perceptron import variance_plot
 from accentsep.result import Result, Table
+from accentsep.runtime.console import count
 from accentsep.settings.separability import PcaSettings
 from accentsep.workflows.space_choices import (
     NOUNS,

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from sklearn import config_context
 
-from accentsep.classifiers.perceptron import MulticlassPerceptron
-from accentsep.console import count
 from accentsep.data import Dataset
-from accentsep.evaluation import confusion
-from accentsep.parallel import map_threads, worker_count
+from accentsep.estimators.perceptron import MulticlassPerceptron
 from accentsep.report.fits import confusion_plot
 from accentsep.report.perceptron import accuracy_plot
 from accentsep.result import Result, Table, npz_bytes
+from accentsep.runtime.console import count
+from accentsep.runtime.workers import map_threads, worker_count
 from accentsep.settings.separability import PerceptronSettings
+from accentsep.validation.scores import confusion
 from accentsep.workflows.space_choices import columns_phrase, enter_space
 from accentsep.workflows.tracked import tracked
 from accentsep.workflows.wording import approximation

@@ -5,17 +5,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from accentsep.console import count, listing
 from accentsep.data import load_rows
 from accentsep.errors import InputError
-from accentsep.evaluation import score
-from accentsep.files import require_writable, write_whole
-from accentsep.model import Model
+from accentsep.models.model import Model
 from accentsep.result import Result, Table, csv_bytes
+from accentsep.runtime.console import count, listing
+from accentsep.runtime.files import require_writable, write_whole
 from accentsep.search.trials import ranked
 from accentsep.settings.study import PredictSettings
 from accentsep.tracking import models
 from accentsep.tracking.store import Store
+from accentsep.validation.scores import score
 from accentsep.workflows.tracked import with_notice
 
 _SHOWN = 15

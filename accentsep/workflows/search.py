@@ -1,8 +1,8 @@
 """`search`: the workers start first, and load their libraries while this process loads its own."""
 
 from accentsep.data import load
-from accentsep.parallel import ProcessPool
 from accentsep.result import Result
+from accentsep.runtime.workers import ProcessPool
 from accentsep.settings.study import SearchSettings
 
 

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from accentsep.classifiers.gaussian import GaussianClassifier
-from accentsep.classifiers.gaussian.threads import one_thread
 from accentsep.data import Dataset
 from accentsep.errors import InputError
-from accentsep.evaluation import make_folds
+from accentsep.estimators.gaussian import GaussianClassifier
+from accentsep.estimators.gaussian.threads import one_thread
+from accentsep.estimators.selection.pace import Pace
+from accentsep.estimators.selection.survey import Curves, Survey
 from accentsep.report.ranking import methods_plot, ranking_plot
 from accentsep.result import Result, Table
-from accentsep.selection.pace import Pace
-from accentsep.selection.survey import Curves, Survey
 from accentsep.settings.gaussian import SelectSettings, TrainingOptions
+from accentsep.validation.splits import make_folds
 from accentsep.workflows import select_findings
 from accentsep.workflows.tracked import tracked
 from accentsep.workflows.wording import majority_error

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from accentsep.console import count
-from accentsep.evaluation import LOG_FLOOR
-from accentsep.selection.survey import Survey
+from accentsep.estimators.selection.survey import Survey
+from accentsep.runtime.console import count
+from accentsep.validation.scores import LOG_FLOOR
 from accentsep.workflows.wording import held_out, majority_error, unseen_classes
 
 MOST_NAMED = 12

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from accentsep.classifiers.perceptron_grid import counts_between, default_step, errors_by_count
 from accentsep.data import Dataset
 from accentsep.errors import InputError
-from accentsep.files import require_writable, write_whole
-from accentsep.parallel import map_threads, worker_count
+from accentsep.estimators.perceptron_grid import counts_between, default_step, errors_by_count
 from accentsep.result import Result
+from accentsep.runtime.files import require_writable, write_whole
+from accentsep.runtime.workers import map_threads, worker_count
 from accentsep.separability import Fewest, Verdict, affordable_components, components_of
 from accentsep.separability.controls import chance_count, pair_verdicts, rest_verdicts, shuffles
 from accentsep.separability.frames import rank_of

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from accentsep.console import count, listing
 from accentsep.data import Dataset
 from accentsep.report.separability import components_plot, pairs_plot
 from accentsep.result import Result, Table
+from accentsep.runtime.console import count, listing
 from accentsep.separability import Fewest, Verdict
 from accentsep.settings.separability import SeparabilitySettings
 from accentsep.workflows.space_choices import NOUNS, columns_phrase

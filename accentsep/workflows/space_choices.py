@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from accentsep.console import count
+from accentsep.runtime.console import count
 from accentsep.settings.separability import GammaOptions
 from accentsep.settings.spaces import SpaceChoice, SpaceOptions
 from accentsep.spaces import (

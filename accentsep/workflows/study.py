@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from accentsep.console import note, progress
 from accentsep.data import Dataset
 from accentsep.errors import InputError
-from accentsep.evaluation import make_folds, split_groups
-from accentsep.parallel import ProcessPool, require_memory, worker_count
 from accentsep.result import Result
+from accentsep.runtime.console import note, progress
+from accentsep.runtime.workers import ProcessPool, require_memory, worker_count
 from accentsep.search import executors
 from accentsep.search.loop import Submit, explore
 from accentsep.search.proposer import Proposer
@@ -24,6 +23,7 @@ from accentsep.spaces import EXACT_ROWS, landmarks_for
 from accentsep.tracking import models, runs
 from accentsep.tracking.store import Store
 from accentsep.tracking.study import StudyRuns
+from accentsep.validation.splits import make_folds, split_groups
 from accentsep.workflows.study_summary import summarise
 from accentsep.workflows.tracked import data_tags, slug, with_notice
 from accentsep.workflows.trial import run_trial

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from accentsep.console import count
 from accentsep.report import study as figures
 from accentsep.result import Result, Table
+from accentsep.runtime.console import count
 from accentsep.search.scoring import Task
 from accentsep.search.storage import StoredStudy
 from accentsep.search.trials import OBJECTIVES, Params, Trial, pareto_front, ranked

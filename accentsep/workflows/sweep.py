@@ -5,18 +5,18 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from accentsep.classifiers.perceptron_grid import (
+from accentsep.data import Dataset
+from accentsep.errors import InputError
+from accentsep.estimators.perceptron_grid import (
     counts_between,
     default_step,
     error_grid,
     first_error_free,
 )
-from accentsep.console import count
-from accentsep.data import Dataset
-from accentsep.errors import InputError
-from accentsep.parallel import require_memory, worker_count
 from accentsep.report.perceptron import error_curves_plot, error_grid_plot
 from accentsep.result import Result, Table
+from accentsep.runtime.console import count
+from accentsep.runtime.workers import require_memory, worker_count
 from accentsep.settings.separability import SweepSettings
 from accentsep.spaces import EXACT_ROWS, LinearSpace, kernel_bytes, landmarks_for, scaled
 from accentsep.workflows.space_choices import (

@@ -6,13 +6,13 @@ import traceback
 import numpy as np
 
 from accentsep.data.dataset import Dataset
-from accentsep.evaluation import confusion, score
-from accentsep.model import WEIGHTS
+from accentsep.models.model import WEIGHTS
 from accentsep.report.fits import confusion_plot, projection_plot
 from accentsep.search.scoring import Task, cross_validate, fit_model
 from accentsep.search.trials import Files, Outcome, Params
 from accentsep.separability import affordable_components, components_of
 from accentsep.spaces import KernelSpace, landmarks_for, scaled
+from accentsep.validation.scores import confusion, score
 
 
 def run_trial(task: Task, params: Params, bars: list[float] | None) -> tuple[Outcome, Files]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from accentsep.console import listing
 from accentsep.data import Dataset
-from accentsep.evaluation import Fold, never_trained
+from accentsep.runtime.console import listing
 from accentsep.spaces import EXACT_ROWS, landmarks_for
+from accentsep.validation.splits import Fold, never_trained
 
 SCALES = {"none": "unscaled", "standard": "standardised", "whiten": "whitened"}
 

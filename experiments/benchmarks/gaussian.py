@@ -13,12 +13,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from threadpoolctl import threadpool_limits
 
-from accentsep.classifiers.gaussian import GaussianClassifier
 from accentsep.data import load
-from accentsep.evaluation import make_folds, row_losses
-from accentsep.selection import ForwardSelector
+from accentsep.estimators.gaussian import GaussianClassifier
+from accentsep.estimators.selection import ForwardSelector
 from accentsep.settings.data import DataOptions
 from accentsep.spaces import KernelSpace
+from accentsep.validation.scores import row_losses
+from accentsep.validation.splits import make_folds
 from experiments.benchmarks.harness import Row, same_work, table, timed
 
 SOLVERS = ("newton-cg", "newton-cholesky", "lbfgs")

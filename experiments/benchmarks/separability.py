@@ -11,9 +11,9 @@ from sklearn.decomposition import PCA, KernelPCA
 from sklearn.linear_model import Perceptron
 from threadpoolctl import threadpool_limits
 
-from accentsep.classifiers.perceptron_grid import error_grid
 from accentsep.data import Dataset, load
-from accentsep.parallel import worker_count
+from accentsep.estimators.perceptron_grid import error_grid
+from accentsep.runtime.workers import worker_count
 from accentsep.separability import check_separability, fewest_components
 from accentsep.settings.data import DataOptions
 from accentsep.spaces import KernelSpace

@@ -11,7 +11,7 @@ import psutil
 
 import accentsep
 import accentsep.tracking  # turns MLflow's telemetry off for both sides
-from accentsep.parallel import ProcessPool
+from accentsep.runtime.workers import ProcessPool
 from experiments.benchmarks.harness import Row, command, same_work, scratch_folder, table, timed
 
 ACCENT = "accent-mfcc-data-1.csv"
@@ -29,8 +29,8 @@ def _search(**options) -> tuple[float, pd.DataFrame]:
 def _against_the_usual_stack(name: str, n_trials: int, every: int, targets: dict) -> Iterator[Row]:
     """The usual stack runs each `every`th of the trials that accentsep chose."""
     from accentsep.data import load
-    from accentsep.evaluation import make_folds
     from accentsep.settings.data import DataOptions
+    from accentsep.validation.splits import make_folds
     from experiments.benchmarks import usual_stack
 
     path, shrinkage = table(name), usual_stack.SHRINKAGE

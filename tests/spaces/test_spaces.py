@@ -9,8 +9,8 @@ from sklearn.decomposition import PCA, KernelPCA
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from accentsep import parallel
 from accentsep.errors import InputError
+from accentsep.runtime import workers
 from accentsep.settings import build
 from accentsep.settings.spaces import SpaceOptions
 from accentsep.spaces import (
@@ -160,7 +160,7 @@ def test_landmarks_approximate_the_exact_components():
 
 
 def test_an_exact_fit_that_cannot_fit_is_refused(monkeypatch):
-    monkeypatch.setattr(parallel, "available_memory", lambda: 10**9)
+    monkeypatch.setattr(workers, "available_memory", lambda: 10**9)
     with pytest.raises(InputError, match=r"20,000 rows needs about 16.00 GB.*landmarks"):
         KernelSpace().fit(cloud(20_000))
 

@@ -1,1 +1,0 @@
-"""The perceptron and the Gaussian classifier, as scikit-learn estimators."""

@@ -1,0 +1,1 @@
+"""scikit-learn estimators: the Gaussian classifier, the perceptron and forward selection."""

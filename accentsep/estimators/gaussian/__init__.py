@@ -1,0 +1,5 @@
+"""The Gaussian classifier: three covariance variants, fitted by likelihood or trained."""
+
+from accentsep.estimators.gaussian.estimator import GaussianClassifier
+
+__all__ = ["GaussianClassifier"]

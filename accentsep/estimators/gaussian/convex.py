@@ -1,0 +1,205 @@
+"""The global optimum: a softmax over the variant's terms, mapped back to Gaussians."""
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from accentsep.errors import InputError
+from accentsep.estimators.gaussian import density
+from accentsep.estimators.gaussian.density import Gaussians, invert, whiten
+from accentsep.estimators.gaussian.generative import Moments
+from accentsep.estimators.gaussian.objective import Fit
+from accentsep.estimators.gaussian.optimiser import Point, Solve, minimise
+from accentsep.estimators.gaussian.terms import Frame, count_terms, expand, pack, upper
+from accentsep.settings.gaussian import Covariance
+
+MAX_COEFFICIENTS = 10_000
+MAX_CELLS = 50_000_000
+MAX_NEWTON = 2_000
+"""Unknowns up to which the whole Hessian may be factored."""
+SMALL = 100
+"""Unknowns up to which it is factored from the start."""
+WIDE = 200
+"""Terms above which even one class's block of it is dear."""
+PATIENCE = 30
+DAMPING = 0.03
+"""Times |gradient| / |x|, added to the Hessian so that no flat direction takes over a step."""
+LEAST_PRECISION = 0.05
+"""Of the Gaussians that are returned, in any direction, as a share of the pooled precision."""
+
+
+def check_size(covariance: Covariance, n_rows: int, d: int, n_classes: int) -> None:
+    terms = count_terms(covariance, d)
+    if terms * n_classes > MAX_COEFFICIENTS or terms * n_rows > MAX_CELLS:
+        raise InputError(
+            f"--method convex would need {terms:,} terms for each of {n_classes} classes and "
+            f"{n_rows:,} rows (limits: {MAX_COEFFICIENTS:,} terms x classes, {MAX_CELLS:,} terms x "
+            "rows); use --method direct, or fewer features"
+        )
+
+
+class Softmax:
+    """The loss plus a ridge, in the change of each class's coefficients from the generative fit.
+
+    The ridge is the second-order KL divergence of that change at the pooled Gaussian. Constants
+    are free, and end up in the priors.
+    """
+
+    def __init__(
+        self, X: np.ndarray, y: np.ndarray, moments: Moments, covariance: Covariance, penalty: float
+    ) -> None:
+        self.covariance, self.d = covariance, X.shape[1]
+        self.start = moments.gaussians()
+        self.frame = Frame.of(moments)
+        self.terms = expand(self.frame.rows(X), covariance)
+        self.own = density.positions(y)
+        self.origin = self.coefficients(self.start)
+        variances = np.ones(len(self.terms))
+        if covariance != "common":
+            variances[1 + self.d :] = 2 / upper(self.d)[1] if covariance == "basic" else 2
+        variances[0] = 0
+        self.ridge = penalty * variances
+
+    def __call__(self, x: np.ndarray) -> Point:
+        change = x.reshape(self.origin.shape)
+        loss, self.residuals = density.cross_entropy((self.origin + change) @ self.terms, self.own)
+        pull = self.ridge * change
+        gradient = self.residuals @ self.terms.T + pull
+        self.damping = DAMPING * (np.vdot(gradient, gradient) / (1 + x @ x)) ** 0.5
+        return Point(x, loss + 0.5 * float(np.vdot(pull, change)), gradient.ravel(), loss)
+
+    def train(self, model: Gaussians, max_iter: int, tol: float) -> Fit:
+        change = np.zeros_like(self.origin)
+        if model is not self.start:
+            change = self.coefficients(model) - self.origin
+        # Newton's method stalls among confident mistakes, so begin no worse than ignorance.
+        x, ignorant = _centred(change).ravel(), _centred(-self.origin).ravel()
+        ceiling = len(self.own) * np.log(len(change)) + 0.5 * ignorant**2 @ np.tile(
+            self.ridge, len(change)
+        )
+        if not self(x).value <= ceiling:
+            x = ignorant
+        descent = minimise(self, x, self._precondition, max_iter, tol)
+        model = self.model(self.origin + descent.end.x.reshape(self.origin.shape))
+        return Fit(model, descent.end.value, descent.losses, descent.converged)
+
+    def coefficients(self, model: Gaussians) -> np.ndarray:
+        """(classes, terms) whose softmax gives the model's posteriors."""
+        log_priors, means, factors = model = self.frame.enter(model)
+        shifts = whiten(means, factors)
+        constants = (
+            log_priors + np.log(model.diagonals).sum(axis=1) - 0.5 * np.vecdot(shifts, shifts)
+        )
+        if self.covariance == "diagonal":
+            return np.column_stack([constants, shifts * factors, -0.5 * factors**2])
+        linear = np.column_stack([constants, whiten(shifts, factors.mT)])
+        if self.covariance == "common":
+            return linear
+        return np.column_stack([linear, pack(factors @ factors.mT)])
+
+    def model(self, coefficients: np.ndarray) -> Gaussians:
+        """Gaussians with these posteriors. Adding to every precision alike changes none."""
+        d = self.d
+        constants, linear, quadratic = np.split(coefficients, [1, 1 + d], axis=1)
+        if self.covariance == "common":
+            factors = np.eye(d)[None]
+        elif self.covariance == "diagonal":
+            precisions = -2 * quadratic
+            factors = np.sqrt(precisions + np.maximum(LEAST_PRECISION - precisions.min(axis=0), 0))
+        else:
+            _, occurrences, unpack = upper(d)
+            precisions = (-2 * quadratic / occurrences).take(unpack, axis=1)
+            spectrum = np.linalg.eigvalsh(precisions)
+            least = max(LEAST_PRECISION, 1e-9 * np.abs(spectrum).max())
+            precisions += max(least - 2 * spectrum.min(), 0) * np.eye(d)
+            factors = density.upper_root(precisions)
+        inverses = invert(factors)
+        shifts = whiten(linear, inverses if inverses.ndim == 2 else inverses.mT)
+        log_dets = np.log(density.diagonals(factors)).sum(axis=1)
+        log_priors = density.log_softmax(
+            constants[:, 0] + 0.5 * np.vecdot(shifts, shifts) - log_dets
+        )
+        return self.frame.leave(Gaussians(log_priors, whiten(shifts, inverses), factors))
+
+    def _precondition(self, iteration: int) -> tuple[Solve, int]:
+        """Cheap approximations of the Hessian first, and dearer ones if those do not finish."""
+        n_classes, p = self.origin.shape
+        unknowns = (n_classes - 1) * p
+        if p > WIDE and iteration < PATIENCE:
+            return self._by_term(), PATIENCE // 2
+        is_small = unknowns <= SMALL or n_classes == 2
+        if is_small or (unknowns <= MAX_NEWTON and iteration >= PATIENCE):
+            return self._newton(), 4 + unknowns // 100
+        return self._by_class(), 5 + p // 20
+
+    def _posteriors(self) -> np.ndarray:
+        posteriors = self.residuals.copy()
+        posteriors.reshape(-1)[self.own] += 1
+        return posteriors
+
+    def _newton(self) -> Solve:
+        """The inverse Hessian, with the last class held still: only differences matter."""
+        n_classes, p = self.origin.shape
+        k = n_classes - 1
+        posteriors = self._posteriors()
+        doubt = 1 - posteriors.max(axis=0)
+        rows = np.flatnonzero(doubt >= 1e-9 * doubt.mean())
+        hessian = np.zeros((k * p, k * p))
+        own = np.zeros((k * p, p))
+        for block in density.blocks(len(rows), k * p):
+            terms = self.terms.take(rows[block], axis=1)
+            weighted = (posteriors[:k, None].take(rows[block], axis=2) * terms).reshape(k * p, -1)
+            hessian -= weighted @ weighted.T
+            own += weighted @ terms.T
+        by_class = hessian.reshape(k, p, k, p)
+        np.einsum("aiaj->aij", by_class)[:] += own.reshape(k, p, p)
+        np.einsum("aibi->abi", by_class)[:] += (np.eye(k) - 1 / n_classes)[:, :, None] * (
+            self.ridge + self.damping
+        )
+        root = _damped_root(hessian)
+
+        def solve(gradient: np.ndarray) -> np.ndarray:
+            step = np.zeros(n_classes * p)
+            step[:-p] = dpotrs(root, gradient[:-p], lower=True)[0]
+            return _centred(step.reshape(n_classes, p)).ravel()
+
+        return solve
+
+    def _by_term(self) -> Solve:
+        """The inverse of the Hessian's diagonal."""
+        posteriors = self._posteriors()
+        weights = posteriors * (1 - posteriors)
+        diagonal = np.einsum("n,pn,pn->p", weights.mean(axis=0), self.terms, self.terms)
+        steps = np.tile(1 / (diagonal + self.ridge + self.damping), len(weights))
+        return steps.__mul__
+
+    def _by_class(self) -> Solve:
+        """The inverse of the Hessian's diagonal blocks."""
+        posteriors = self._posteriors()
+        roots = []
+        for weights in posteriors * (1 - posteriors):
+            rows = weights >= 1e-2 * weights.mean()
+            weighted = self.terms[:, rows] * np.sqrt(weights[rows])
+            roots.append(_damped_root(weighted @ weighted.T + np.diag(self.ridge + self.damping)))
+
+        def solve(gradient: np.ndarray) -> np.ndarray:
+            parts = zip(roots, gradient.reshape(self.origin.shape), strict=True)
+            steps = [dpotrs(root, part, lower=True)[0] for root, part in parts]
+            return _centred(np.array(steps)).ravel()
+
+        return solve
+
+
+def _centred(coefficients: np.ndarray) -> np.ndarray:
+    return coefficients - coefficients.sum(axis=0) / len(coefficients)
+
+
+def _damped_root(hessian: np.ndarray) -> np.ndarray:
+    """The Cholesky factor, after raising the diagonal as little as will allow one."""
+    diagonal = hessian.diagonal().copy()
+    sizes = np.abs(diagonal) + 1e-3 * np.abs(diagonal).mean() + 1e-12
+    for damping in (1e-13, 1e-10, 1e-7, 1e-4, 1e-1):
+        hessian.flat[:: len(hessian) + 1] = diagonal + damping * sizes
+        root, failed = dpotrf(hessian.T, lower=True, clean=False)
+        if not failed:
+            return root
+    return np.diag(np.sqrt(sizes))

@@ -1,0 +1,186 @@
+"""The Gaussian classifier as a scikit-learn estimator."""
+
+from collections.abc import Mapping
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from accentsep.errors import InputError
+from accentsep.estimators.gaussian import convex, density
+from accentsep.estimators.gaussian.density import Gaussians
+from accentsep.estimators.gaussian.generative import estimate
+from accentsep.estimators.gaussian.methods import Trainer
+from accentsep.estimators.gaussian.optimiser import least_gain
+from accentsep.estimators.gaussian.threads import one_thread
+from accentsep.runtime.workers import require_memory
+from accentsep.settings.base import Options
+from accentsep.settings.gaussian import Covariance, FitOptions, Method, RandomStart
+
+Checked = TypeVar("Checked", bound=Options)
+
+DEFAULTS = FitOptions()
+LABEL_KINDS = "iubU"
+"""Integers, booleans and text: arrays of these can only hold classes."""
+TOL_PENALISED, TOL_UNPENALISED = 1e-4, 1e-9
+PENALISED_SHRINKAGE = 0.3
+"""The least automatic shrinkage of a start that the penalty holds the trained model close to."""
+
+
+class GaussianClassifier(ClassifierMixin, BaseEstimator):
+    """A Gaussian for each class, fitted by likelihood or trained on the true classes' posteriors.
+
+    The parameters are the options of `accentsep gaussian`; docs/gaussian.md describes them.
+
+    Fitted attributes: `classes_`, `priors_`, `means_`, `covariances_` (classes, d, d) and
+    `shrinkage_` (as applied to each covariance); `loss_curve_` (the training loss at the start
+    and after each iteration; empty for `generative`), `n_iter_` and `converged_`; and `minima_`
+    (the loss plus the penalty that the method's own start reached, then each restart).
+    """
+
+    def __init__(
+        self,
+        covariance: Covariance = DEFAULTS.covariance,
+        method: Method = DEFAULTS.method,
+        shrinkage: float | None = DEFAULTS.shrinkage,
+        penalty: float = DEFAULTS.penalty,
+        max_iter: int = DEFAULTS.max_iter,
+        tol: float | None = DEFAULTS.tol,
+        restarts: int = DEFAULTS.restarts,
+        random_start: RandomStart = DEFAULTS.random_start,
+        random_state: Any = 0,
+    ) -> None:
+        self.covariance = covariance
+        self.method = method
+        self.shrinkage = shrinkage
+        self.penalty = penalty
+        self.max_iter = max_iter
+        self.tol = tol
+        self.restarts = restarts
+        self.random_start = random_start
+        self.random_state = random_state
+
+    @one_thread()
+    def fit(self, X: Any, y: Any) -> Self:
+        plain_labels = type(y) is np.ndarray and y.dtype.kind in LABEL_KINDS
+        if self._is_plain(X) and plain_labels and y.shape == X.shape[:1]:
+            self.n_features_in_ = X.shape[1]
+        else:
+            X, y = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, codes = encode(y)
+        trainer = self.trainer(X, codes, self.classes_)
+        self.shrinkage_ = trainer.moments.shrinkage
+        if self.method == "generative":
+            self.gaussians_ = trainer.moments.gaussians()
+            self.loss_curve_: list[float] = []
+            self.minima_, self.converged_ = [], True
+        else:
+            fits = [trainer.fit()]
+            if self.restarts:
+                random = check_random_state(self.random_state)
+                fits += [trainer.restart(self.random_start, random) for _ in range(self.restarts)]
+            self.minima_ = [float(fit.value) for fit in fits]
+            best = min(fits, key=lambda fit: fit.value)
+            if fits[0].value - best.value <= least_gain(best.value, trainer.tol):
+                best = fits[0]
+            self.gaussians_, _, self.loss_curve_, self.converged_ = best
+        self.n_iter_ = max(len(self.loss_curve_) - 1, 1)
+        return self
+
+    def trainer(
+        self, X: np.ndarray, codes: np.ndarray, names: Any, size: int | None = None
+    ) -> Trainer:
+        """This classifier's method on these rows, for subsets of up to `size` features."""
+        options = checked(FitOptions, self)
+        (n_rows, d), n_classes = X.shape, len(names)
+        if self.method == "convex":
+            convex.check_size(self.covariance, n_rows, size or d, n_classes)
+        cells = {"basic": n_classes * d, "common": d, "diagonal": n_classes}[self.covariance] * d
+        copies = 4 if self.method == "generative" or size else 30
+        require_memory(
+            8 * (copies * cells + 4 * n_classes * n_rows),
+            f"fitting {n_classes:,} classes in {d:,} dimensions",
+            "use fewer features or --covariance diagonal",
+        )
+        least = PENALISED_SHRINKAGE if options.penalty and self.method != "generative" else 0.0
+        moments = estimate(X, codes, names, self.covariance, options.shrinkage, size, least)
+        tol = options.tol or (TOL_PENALISED if options.penalty else TOL_UNPENALISED)
+        return Trainer(
+            X, codes, moments, self.covariance, self.method, options.penalty, options.max_iter, tol
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self._scores(X).argmax(axis=0)
+        return self.classes_[best]
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        return density.log_softmax(self._scores(X)).T
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        scores = self._scores(X)
+        scores -= scores.max(axis=0)
+        posteriors = density.exp(scores, out=scores)
+        posteriors /= posteriors.sum(axis=0)
+        return posteriors.T
+
+    def _scores(self, X: Any) -> np.ndarray:
+        if not (self._is_plain(X) and X.shape[1] == getattr(self, "n_features_in_", None)):
+            check_is_fitted(self)
+            X = validate_data(self, X, dtype=np.float64, reset=False)
+        return self.gaussians_.scores(X)
+
+    def _is_plain(self, X: Any) -> bool:
+        """Whether X can skip scikit-learn's validation, which takes longer than a small fit."""
+        is_table = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and X.size > 0
+        return is_table and not hasattr(self, "feature_names_in_") and bool(np.isfinite(X).all())
+
+    @property
+    def priors_(self) -> np.ndarray:
+        return np.exp(self.gaussians_.log_priors)
+
+    @property
+    def means_(self) -> np.ndarray:
+        return self.gaussians_.means
+
+    @property
+    def covariances_(self) -> np.ndarray:
+        return self.gaussians_.covariances
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """All that prediction needs, in arrays that load without pickle."""
+        check_is_fitted(self)
+        return {"classes": np.array(self.classes_.tolist()), **self.gaussians_._asdict()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        model = Gaussians(*(np.asarray(arrays[key]) for key in Gaussians._fields))
+        full: Covariance = "common" if len(model.factors) == 1 else "basic"
+        self = cls("diagonal" if model.factors.ndim == 2 else full)
+        self.classes_, self.gaussians_ = np.asarray(arrays["classes"]), model
+        self.n_features_in_ = model.means.shape[1]
+        return self
+
+
+def checked(kind: type[Checked], estimator: BaseEstimator) -> Checked:
+    """The estimator's parameters, held to the rules of the options that they stand for."""
+    try:
+        return kind(**{name: getattr(estimator, name) for name in kind.model_fields})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(
+            f"{fault['loc'][0]} cannot be {fault['input']!r}: {fault['msg']}"
+        ) from None
+
+
+def encode(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and each row's position among them."""
+    if y.dtype.kind not in LABEL_KINDS:
+        check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"the rows hold only one class, '{classes[0]}'; give two or more")
+    return classes, codes

@@ -1,0 +1,124 @@
+"""The training methods. Each is a short schedule over one objective."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from accentsep.estimators.gaussian import density, subspace
+from accentsep.estimators.gaussian.convex import Softmax
+from accentsep.estimators.gaussian.density import Gaussians
+from accentsep.estimators.gaussian.generative import Moments
+from accentsep.estimators.gaussian.objective import Fit, Objective
+from accentsep.estimators.gaussian.optimiser import least_gain
+from accentsep.settings.gaussian import Covariance, Method, RandomStart
+
+GROWING = ("grow", "staged", "best-of")
+STEPS_PER_DIMENSION = 10
+"""Iterations that `coordinate` spends on a dimension before it moves on."""
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """One method on one set of rows, for any subset of the features."""
+
+    X: np.ndarray
+    y: np.ndarray
+    moments: Moments
+    covariance: Covariance
+    method: Method
+    penalty: float
+    max_iter: int
+    tol: float
+
+    def fit(self) -> Fit:
+        """The trained model of all the features."""
+        d = self.X.shape[1]
+        fit = None
+        losses: list[float] = []
+        for size in range(1 if self.method in GROWING else d, d + 1):
+            fit = self.step(range(size), fit and fit.model)
+            losses += fit.losses[bool(losses) :]
+        assert fit is not None
+        return fit._replace(losses=losses)
+
+    def step(self, columns: Sequence[int], previous: Gaussians | None) -> Fit:
+        """The model of `columns`; `previous`, if any, is that of all but the last of them."""
+        X, moments = self.X, self.moments
+        if list(columns) != list(range(X.shape[1])):
+            X, moments = X.take(columns, axis=1), moments.marginal(columns)
+        if self.method == "generative":
+            model = moments.gaussians()
+            loss = density.cross_entropy(model.scores(X), density.positions(self.y))[0]
+            return Fit(model, loss, [loss], True)
+        if self.method == "direct" or (previous is None and len(columns) > 1):
+            return self._descend(X, moments, None)
+        grown = _grown(previous, moments)
+        if self.method not in GROWING:
+            return self._descend(X, moments, previous and grown)
+
+        objective = Objective(X, self.y, moments, self.penalty)
+        if self.method == "grow":
+            return objective.train(grown, self.max_iter, self.tol)
+        new = objective.of_dimension(len(columns) - 1)
+        first = objective.train(grown, self.max_iter, self.tol, only=new)
+        fit = _after(first, objective.train(first.model, self.max_iter, self.tol))
+        if self.method == "best-of":
+            direct = self._descend(X, moments, None)
+            return min(fit, direct, key=lambda fit: fit.value)
+        return fit
+
+    def restart(self, what: RandomStart, random: np.random.RandomState) -> Fit:
+        """Train all the features from random means, or random means and covariances."""
+        objective = Objective(self.X, self.y, self.moments, self.penalty)
+        spread = np.where(objective.is_mean, 1.0, (what == "covariances") / self.X.shape[1] ** 0.5)
+        noise = objective.free * spread * random.standard_normal(len(spread))
+        return self._descend(self.X, self.moments, objective.model(noise))
+
+    def _descend(self, X: np.ndarray, moments: Moments, model: Gaussians | None) -> Fit:
+        """Train every parameter, from `model` or else from the generative fit."""
+        if self.method == "convex":
+            softmax = Softmax(X, self.y, moments, self.covariance, self.penalty)
+            return softmax.train(model or softmax.start, self.max_iter, self.tol)
+        whole = self.method != "coordinate" and self.covariance == "basic"
+        if whole and model is None and subspace.suits(X, moments, self.penalty):
+            start = moments.gaussians()
+            return subspace.train(X, self.y, start, self.penalty, self.max_iter, self.tol)
+        objective = Objective(X, self.y, moments, self.penalty)
+        if self.method == "coordinate":
+            return self._cycle(objective, model or objective.start)
+        return objective.train(model or objective.start, self.max_iter, self.tol)
+
+    def _cycle(self, objective: Objective, model: Gaussians) -> Fit:
+        """Whole cycles, until one gains under `tol` or `max_iter` iterations are spent."""
+        parameters = objective.parameters(model)
+        point = objective(parameters)
+        losses, converged = [point.loss], False
+        while len(losses) <= self.max_iter and not converged:
+            before = point.value
+            for dimension in range(model.means.shape[1]):
+                only = objective.free & (objective.is_mean | objective.of_dimension(dimension))
+                point, steps, _ = objective.descend(parameters, only, STEPS_PER_DIMENSION, self.tol)
+                losses += steps[1:]
+            converged = not before - point.value > least_gain(point.value, self.tol)
+        return Fit(objective.model(parameters), point.value, losses, converged)
+
+
+def _grown(previous: Gaussians | None, moments: Moments) -> Gaussians:
+    """`previous` with the last feature of `moments` added, the same in every class."""
+    if previous is None:
+        empty = (slice(None), *[slice(0)] * (moments.covariances.ndim - 1))
+        previous = Gaussians(
+            np.log(moments.priors), moments.means[:, :0], moments.covariances[empty]
+        )
+    means = moments.means[:, -1]
+    offsets = means - means[0]
+    shift = moments.priors @ offsets
+    variance = moments.pooled.flat[-1] + moments.priors @ (offsets - shift) ** 2
+    if variance == 0:
+        raise moments.singular(0)
+    return previous.extended(means[0] + shift, variance)
+
+
+def _after(first: Fit, second: Fit) -> Fit:
+    return second._replace(losses=first.losses + second.losses[1:])

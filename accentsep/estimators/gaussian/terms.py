@@ -1,0 +1,82 @@
+"""The terms that a variant's scores are linear in: 1, the features, and their products."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from accentsep.estimators.gaussian.density import Gaussians, invert, middle, unwhiten, whiten
+from accentsep.estimators.gaussian.generative import Moments
+from accentsep.settings.gaussian import Covariance
+
+
+class Frame:
+    """Coordinates t = (x - centre) U in which the pooled covariance is the identity."""
+
+    def __init__(self, centre: np.ndarray, factor: np.ndarray) -> None:
+        self.centre, self.factor = centre, factor
+
+    @classmethod
+    def of(cls, moments: Moments) -> "Frame":
+        pooled = moments._replace(covariances=moments.pooled).gaussians()
+        return cls(middle(moments.means), pooled.factors[0])
+
+    def rows(self, X: np.ndarray) -> np.ndarray:
+        """(1 + d, rows): a line of ones, then the coordinates."""
+        rows = np.ones((1 + X.shape[1], len(X)))
+        centred = (X - self.centre).T
+        rows[1:] = (
+            self.factor.T @ centred if self.factor.ndim == 2 else self.factor[:, None] * centred
+        )
+        return rows
+
+    def enter(self, model: Gaussians) -> Gaussians:
+        return model._replace(
+            means=whiten(model.means - self.centre, self.factor[None]),
+            factors=compose(invert(self.factor[None]), model.factors),
+        )
+
+    def leave(self, model: Gaussians) -> Gaussians:
+        return model._replace(
+            means=unwhiten(model.means, self.factor[None]) + self.centre,
+            factors=compose(self.factor[None], model.factors),
+        )
+
+
+def compose(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The product of two stacks of triangular, or diagonal, factors."""
+    return first * second if first.ndim == 2 else first @ second
+
+
+def count_terms(covariance: Covariance, d: int) -> int:
+    return 1 + d + {"common": 0, "diagonal": d, "basic": d * (d + 1) // 2}[covariance]
+
+
+def expand(rows: np.ndarray, covariance: Covariance) -> np.ndarray:
+    """(terms, rows) from `Frame.rows`. For `basic` the order is that of `upper(1 + d)`."""
+    if covariance == "common":
+        return rows
+    if covariance == "diagonal":
+        return np.vstack([rows, rows[1:] ** 2])
+    terms = np.empty((count_terms(covariance, len(rows) - 1), rows.shape[1]))
+    start = 0
+    for index, line in enumerate(rows):
+        stop = start + len(rows) - index
+        np.multiply(rows[index:], line, out=terms[start:stop])
+        start = stop
+    return terms
+
+
+@lru_cache(maxsize=64)
+def upper(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For symmetric matrices: the flat positions of the upper triangle, how often each of its
+    entries occurs in the matrix, and the (size, size) indices that unpack the triangle."""
+    i, j = np.triu_indices(size)
+    unpack = np.empty((size, size), dtype=np.intp)
+    unpack[i, j] = unpack[j, i] = np.arange(len(i))
+    return i * size + j, np.where(i == j, 1.0, 2.0), unpack
+
+
+def pack(forms: np.ndarray) -> np.ndarray:
+    """(classes, terms) coefficients of the scores -[1, t] F [1, t]' / 2."""
+    triangle, occurrences, _ = upper(forms.shape[1])
+    return forms.reshape(len(forms), -1).take(triangle, axis=1) * (-0.5 * occurrences)

@@ -1,0 +1,152 @@
+"""Each covariance variant's scores and their derivatives, relative to the generative fit.
+
+With t a row whitened by its class's generative Gaussian, the trained one has z = t A - b.
+`forward(A, b)` gives -|z|^2 / 2 as (classes, rows), up to a constant in each row, and
+`backward(residuals)` gives the gradients in A and b of the sum of residuals times those scores.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from accentsep.estimators.gaussian.density import Gaussians, blocks, middle, whiten
+from accentsep.estimators.gaussian.generative import Moments
+from accentsep.estimators.gaussian.terms import Frame, count_terms, expand, pack, upper
+
+MAX_EXPANDED = 2**24
+"""Numbers in the largest table of quadratic terms that is kept."""
+NEGLIGIBLE_RESIDUAL = 1e-12
+
+Gradients = tuple[np.ndarray, np.ndarray]
+
+
+class Variant(Protocol):
+    def forward(self, A: np.ndarray, b: np.ndarray) -> np.ndarray: ...
+    def backward(self, residuals: np.ndarray) -> Gradients: ...
+
+
+class Common:
+    def __init__(self, X: np.ndarray, start: Gaussians) -> None:
+        frame = Frame(middle(start.means), start.factors[0])
+        self.terms = frame.rows(X)
+        self.means = (start.means - frame.centre) @ frame.factor
+
+    def forward(self, A: np.ndarray, b: np.ndarray) -> np.ndarray:
+        self.A = A[0]
+        self.v = v = self.means @ self.A + b
+        coefficients = np.empty((len(v), len(self.terms)))
+        coefficients[:, 0] = -0.5 * np.vecdot(v, v)
+        coefficients[:, 1:] = v @ self.A.T
+        return coefficients @ self.terms
+
+    def backward(self, residuals: np.ndarray) -> Gradients:
+        sums = residuals @ self.terms.T
+        dv = sums[:, 1:] @ self.A - sums[:, :1] * self.v
+        return np.concatenate([sums[:, 1:], self.means]).T @ np.concatenate([self.v, dv]), dv
+
+
+class Diagonal:
+    def __init__(self, X: np.ndarray, start: Gaussians) -> None:
+        frame = Frame(middle(start.means), start.factors.min(axis=0))
+        self.terms = expand(frame.rows(X), "diagonal")
+        self.start = frame.enter(start)
+
+    def forward(self, A: np.ndarray, b: np.ndarray) -> np.ndarray:
+        self.s = s = self.start.factors * A
+        self.v = v = self.start.means * s + b
+        constants = -0.5 * np.vecdot(v, v)[:, None]
+        return np.concatenate([constants, s * v, -0.5 * s * s], axis=1) @ self.terms
+
+    def backward(self, residuals: np.ndarray) -> Gradients:
+        sums = residuals @ self.terms.T
+        d = self.s.shape[1]
+        first, second = sums[:, 1 : d + 1], sums[:, d + 1 :]
+        dv = self.s * first - self.v * sums[:, :1]
+        return self.start.factors * (self.v * first - self.s * second + self.start.means * dv), dv
+
+
+class Basic:
+    """Class by class and block by block, in little memory: z = [1, x] W."""
+
+    def __init__(self, X: np.ndarray, start: Gaussians) -> None:
+        centre = middle(start.means)
+        self.rows = np.column_stack([np.ones(len(X)), X - centre])
+        self.base = _affine(start._replace(means=start.means - centre))
+
+    def forward(self, A: np.ndarray, b: np.ndarray) -> np.ndarray:
+        self.W = self.base @ A
+        self.W[:, 0] -= b
+        return self._scores()
+
+    def backward(self, residuals: np.ndarray) -> Gradients:
+        pull = self._pull(residuals)
+        return -(self.base.mT @ pull), pull[:, 0]
+
+    def _scores(self) -> np.ndarray:
+        scores = np.empty((len(self.W), len(self.rows)))
+        for block in blocks(*self.rows.shape):
+            for W, out in zip(self.W, scores, strict=True):
+                z = self.rows[block] @ W
+                np.vecdot(z, z, out=out[block])
+        scores *= -0.5
+        return scores
+
+    def _pull(self, residuals: np.ndarray) -> np.ndarray:
+        """(classes, 1 + d, d): the sum over rows of residual times [1, x]' z."""
+        pull = np.empty_like(self.W)
+        sizes = np.abs(residuals)
+        matter = sizes > NEGLIGIBLE_RESIDUAL * sizes.max()
+        for W, weights, kept, out in zip(self.W, residuals, matter, pull, strict=True):
+            rows = self.rows[kept]
+            weighted = rows.T * weights[kept]
+            out[:] = weighted @ rows @ W if len(rows) > len(W) else weighted @ (rows @ W)
+        return pull
+
+
+class ExpandedBasic(Basic):
+    """One matrix product over all quadratic terms: faster while they are few."""
+
+    def __init__(self, X: np.ndarray, start: Gaussians, frame: Frame) -> None:
+        self.terms = expand(frame.rows(X), "basic")
+        self.base = _affine(frame.enter(start))
+
+    def _scores(self) -> np.ndarray:
+        return pack(self.W @ self.W.mT) @ self.terms
+
+    def _pull(self, residuals: np.ndarray) -> np.ndarray:
+        unpack = upper(self.W.shape[1])[2]
+        return (residuals @ self.terms.T).take(unpack, axis=1) @ self.W
+
+
+class Whitened:
+    """`basic` on (classes, rows, d) coordinates that each class has already whitened."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self.rows = np.ascontiguousarray(rows.mT)
+
+    def forward(self, A: np.ndarray, b: np.ndarray) -> np.ndarray:
+        self.z = A.mT @ self.rows
+        self.z -= b[:, :, None]
+        return -0.5 * np.einsum("cdn,cdn->cn", self.z, self.z)
+
+    def backward(self, residuals: np.ndarray) -> Gradients:
+        self.residuals = residuals
+        self.z *= -residuals[:, None]
+        return self.rows @ self.z.mT, -self.z.sum(axis=2)
+
+
+def bind(X: np.ndarray, moments: Moments, start: Gaussians) -> Variant:
+    """The variant that `start` belongs to, on these rows."""
+    n_classes, d = start.means.shape
+    if start.factors.ndim == 2:
+        return Diagonal(X, start)
+    if len(start.factors) < n_classes:
+        return Common(X, start)
+    if d <= 6 * n_classes and len(X) * count_terms("basic", d) <= MAX_EXPANDED:
+        return ExpandedBasic(X, start, Frame.of(moments))
+    return Basic(X, start)
+
+
+def _affine(model: Gaussians) -> np.ndarray:
+    """(classes, 1 + d, d) maps from [1, x] to each class's whitened coordinates."""
+    return np.concatenate([-whiten(model.means, model.factors)[:, None], model.factors], axis=1)

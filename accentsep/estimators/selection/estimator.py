@@ -1,0 +1,87 @@
+"""Forward selection as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from accentsep.errors import InputError
+from accentsep.estimators.gaussian import GaussianClassifier
+from accentsep.estimators.gaussian.estimator import checked, encode
+from accentsep.estimators.gaussian.threads import one_thread
+from accentsep.estimators.selection.forward import follow, rank
+from accentsep.estimators.selection.pace import Pace
+from accentsep.estimators.selection.subsets import empty_subset
+from accentsep.settings.gaussian import Criterion, RankingOptions
+from accentsep.validation.splits import make_folds
+
+DEFAULTS = RankingOptions()
+
+
+class ForwardSelector(SelectorMixin, BaseEstimator):
+    """Rank features by adding, at each step, the one that leaves the lowest loss.
+
+    `classifier` is a `GaussianClassifier`, by default a generative one. The other parameters are
+    the options of `accentsep select`; docs/ranking.md describes them. `transform` keeps the
+    ranked features, in the table's own order.
+
+    Fitted attributes: `ranking_` (column positions, best first) and, by feature count, `loss_`
+    (the criterion, summed over the rows), `train_loss_` and `train_errors_`.
+    """
+
+    def __init__(
+        self,
+        classifier: GaussianClassifier | None = None,
+        criterion: Criterion = DEFAULTS.criterion,
+        max_features: int | None = DEFAULTS.max_features,
+        folds: int = DEFAULTS.folds,
+        workers: int | None = DEFAULTS.workers,
+        random_state: int = 0,
+    ) -> None:
+        self.classifier = classifier
+        self.criterion = criterion
+        self.max_features = max_features
+        self.folds = folds
+        self.workers = workers
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """With `groups`, cross-validation holds out whole groups."""
+        options = checked(RankingOptions, self)
+        classifier = self.classifier or GaussianClassifier(method="generative")
+        if not isinstance(classifier, GaussianClassifier) or classifier.restarts:
+            raise InputError("classifier must be a GaussianClassifier without restarts")
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        classes, y = encode(y)
+        names = classes.tolist()
+        if groups is not None:
+            groups = np.unique(column_or_1d(groups), return_inverse=True)[1]
+            if len(groups) != len(y):
+                raise InputError(
+                    f"groups has {len(groups)} entries for {len(y)} rows; give one a row"
+                )
+        size = min(options.max_features or X.shape[1], X.shape[1])
+        with one_thread():
+            whole = empty_subset(classifier, X, y, names, size)
+            subsets = [whole]
+            if options.criterion == "cv":
+                folds = make_folds(X, y, groups, options.folds, self.random_state)
+                subsets = [empty_subset(classifier, X, y, names, size, fold) for fold in folds]
+            ranking, curve = rank(subsets, np.ptp(X, axis=0) > 0, size, Pace(options.workers))
+            train = curve if options.criterion == "train" else follow(whole, ranking)
+        self.ranking_, self.loss_ = np.array(ranking), curve.losses
+        self.train_loss_, self.train_errors_ = train.losses, train.errors
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.ranking_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

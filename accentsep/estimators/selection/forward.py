@@ -1,0 +1,76 @@
+"""Rank features greedily, and score the models along a ranking."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from accentsep.estimators.selection.pace import Pace
+from accentsep.estimators.selection.subsets import Candidate, Subset
+from accentsep.runtime.console import progress
+
+SEPARATED = 1e-4
+"""Losses below this are all zero, so rounding error does not order them."""
+
+
+class Curve(NamedTuple):
+    """By feature count, summed over the scored rows."""
+
+    losses: np.ndarray
+    errors: np.ndarray
+    unconverged: int = 0
+    """Fits that stopped at the iteration limit."""
+    seconds: float = 0.0
+    """Processor time, where it was measured."""
+
+
+def rank(
+    subsets: Sequence[Subset], varying: np.ndarray, size: int, pace: Pace
+) -> tuple[list[int], Curve]:
+    """The first `size` features, by the loss summed over `subsets`. Constant ones come last."""
+    ranking: list[int] = []
+    points = []
+    batch = subsets[0].batch
+    for step in progress(range(size), "Ranking features", leave=False):
+        left = np.setdiff1d(np.arange(len(varying)), ranking)
+        left = left[varying[left]] if varying[left].any() else left[:1]
+        chunks = [left[i : i + batch].tolist() for i in range(0, len(left), batch)]
+        jobs = [(subset, chunk) for subset in subsets for chunk in chunks]
+        later = len(subsets) * sum(range(len(varying) - size + 1, len(varying) - step)) // batch
+        tried = [found for part in pace.map(_try, jobs, later) for found in part]
+        losses = np.reshape([found.loss for found in tried], (len(subsets), -1)).sum(axis=0)
+        best = int(np.maximum(losses, SEPARATED).argmin())
+        winners = tried[best :: len(left)]
+        subsets = [subset.plus(winner) for subset, winner in zip(subsets, winners, strict=True)]
+        ranking.append(int(left[best]))
+        points.append(_point(subsets, losses[best]))
+    return ranking, _curve(points)
+
+
+def follow(subset: Subset, ranking: Sequence[int]) -> Curve:
+    """The curve of one empty subset as it gains these features."""
+    start, points = time.thread_time(), []
+    for feature in ranking:
+        (candidate,) = subset.candidates([feature])
+        subset = subset.plus(candidate)
+        points.append(_point([subset], candidate.loss))
+    return _curve(points)._replace(seconds=time.thread_time() - start)
+
+
+def total(curves: Sequence[Curve]) -> Curve:
+    """One curve for all the folds."""
+    return Curve._make(map(sum, zip(*curves, strict=True)))
+
+
+def _try(job: tuple[Subset, list[int]]) -> list[Candidate]:
+    return job[0].candidates(job[1])
+
+
+def _point(subsets: Sequence[Subset], loss: float) -> tuple[float, int, int]:
+    return loss, sum(s.errors for s in subsets), sum(not s.converged for s in subsets)
+
+
+def _curve(points: Sequence[tuple[float, int, int]]) -> Curve:
+    losses, errors, unconverged = zip(*points, strict=True)
+    return Curve(np.array(losses), np.array(errors), sum(unconverged))

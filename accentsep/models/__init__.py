@@ -1,0 +1,1 @@
+"""Model families, the weights file, and what MLflow loads."""

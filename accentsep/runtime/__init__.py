@@ -1,0 +1,1 @@
+"""Workers, locks, files and the console."""

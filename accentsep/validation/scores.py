@@ -1,0 +1,62 @@
+"""Held-out predictions and their scores."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from accentsep.data.dataset import Dataset
+from accentsep.validation.splits import Fold
+
+FitAndPredict = Callable[[Dataset, np.ndarray], np.ndarray]
+"""Training rows and test features in; log posteriors over all of the table's classes out."""
+
+# One confident mistake, or a class that training never saw, must not make the loss infinite.
+LOG_FLOOR = float(np.log(1e-15))
+
+
+class Scores(NamedTuple):
+    error: float
+    balanced_error: float
+    log_loss: float
+
+
+def held_out_log_proba(fitted: Any, X: np.ndarray, n_classes: int) -> np.ndarray:
+    """(rows, n_classes) from a model fitted on class codes; a class it never saw gets -inf."""
+    log_proba = np.full((len(X), n_classes), -np.inf)
+    log_proba[:, fitted.classes_] = fitted.predict_log_proba(X)
+    return log_proba
+
+
+def predict_fold(method: FitAndPredict, data: Dataset, fold: Fold) -> np.ndarray:
+    """The test rows' log posteriors. Training rows of one class alone can only predict it."""
+    train, test = data.take(fold[0]), data.X[fold[1]]
+    if train.y.min() < train.y.max():
+        return method(train, test)
+    certain = np.where(np.arange(len(data.classes)) == train.y[0], 0.0, -np.inf)
+    return np.tile(certain, (len(test), 1))
+
+
+def out_of_fold(method: FitAndPredict, data: Dataset, folds: Sequence[Fold]) -> np.ndarray:
+    log_proba = np.empty((len(data.y), len(data.classes)))
+    for fold in folds:
+        log_proba[fold[1]] = predict_fold(method, data, fold)
+    return log_proba
+
+
+def row_losses(y: np.ndarray, log_proba: np.ndarray) -> np.ndarray:
+    return -np.maximum(log_proba[np.arange(len(y)), y], LOG_FLOOR)
+
+
+def score(y: np.ndarray, log_proba: np.ndarray) -> Scores:
+    wrong = log_proba.argmax(axis=1) != y
+    sizes = np.bincount(y)
+    by_class = np.bincount(y, wrong)[sizes > 0] / sizes[sizes > 0]
+    return Scores(
+        float(wrong.mean()), float(by_class.mean()), float(row_losses(y, log_proba).mean())
+    )
+
+
+def confusion(y: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
+    """Counts, with true classes down and predicted classes across."""
+    return np.bincount(y * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, -1)
