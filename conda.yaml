@@ -8,13 +8,14 @@ dependencies:
   - pip
   - pip:
       - charset-normalizer>=3.4
+      - cyclopts>=5
       - filelock>=3.16
       - jinja2>=3.1
       - joblib>=1.5
       - matplotlib>=3.10
       - mlflow>=3.19,<4
       - numba>=0.62
-      - numpy>=2.1
+      - numpy>=2.2
       - optuna>=5.1,<6
       - pandas>=2.2
       - pillow>=11
@@ -26,9 +27,10 @@ dependencies:
       - python-calamine>=0.12
       - scikit-learn>=1.7
       - scipy>=1.15
-      - sqlalchemy>=2
+      - sqlalchemy>=2.1
       - threadpoolctl>=3.5
       - tqdm>=4.66
+      - typing-extensions>=4.12
       - kaldi-native-fbank>=1.21
       - soundfile>=0.13
       - soxr>=0.5

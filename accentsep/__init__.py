@@ -14,7 +14,7 @@ _HOMES = {
     "estimators.gaussian": ["GaussianClassifier"],
     "estimators.selection": ["ForwardSelector"],
     "separability": ["check_separability"],
-    "api": [
+    "workflows.api": [
         "run_analyze",
         "run_describe",
         "run_evaluate",
@@ -38,6 +38,10 @@ __all__ = list(_MODULE_OF)
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'accentsep' has no attribute {name!r}")
+    from accentsep.commands import find_commands
+
+    if name.removeprefix("run_") in (commands := find_commands()):
+        return commands[name.removeprefix("run_")]
     return getattr(import_module(f"accentsep.{_MODULE_OF[name]}"), name)
 
 

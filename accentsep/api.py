@@ -1,56 +1,107 @@
-"""A function for each command. The CLI, and through it `mlflow run`, call the same ones."""
+"""What turns a typed function into a command. The CLI and `mlflow run` call the same function."""
 
+import difflib
 import inspect
-from collections.abc import Callable
-from importlib import import_module
+import tomllib
+from collections.abc import Callable, Mapping
+from functools import cache, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, ParamSpec, TypeVar, get_args
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from accentsep.errors import InputError
-from accentsep.settings import COMMANDS, build
+from accentsep.result import Result, TrackedResult
 
-if TYPE_CHECKING:
-    from accentsep.result import Result
+P = ParamSpec("P")
+R = TypeVar("R", bound=Result)
+Tracked = TypeVar("Tracked", bound=TrackedResult)
+
+_VALIDATION = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-def execute(command: str, options: dict[str, Any], config: str | Path | None = None) -> "Result":
-    settings = build(command, options, config)
+def command(function: Callable[P, R]) -> Callable[P, R]:
+    """Fill in options from the `config` file, and check each against its annotation."""
+
+    @wraps(function)
+    def run(*args: P.args, **given: P.kwargs) -> R:
+        options: dict[str, Any] = inspect.signature(function).bind_partial(*args).arguments | given
+        if config := options.pop("config", None):
+            options = read_config(function, Path(config).expanduser()) | options
+        try:
+            return function(**validate(function, options))  # type: ignore[call-arg]
+        except MemoryError as error:
+            cause = str(error) or "no size was given"
+            raise InputError(f"out of memory ({cause}); use fewer rows or `workers`") from None
+
+    return run
+
+
+def tracked(function: Callable[P, Tracked]) -> Callable[P, Tracked]:
+    """A command whose result is logged as an MLflow run.
+
+    The table is read and the store is opened first, so that either fails before the work does.
+    The function gets the table as its option `data`.
+    """
+
+    @wraps(function)
+    def run(*args: Any, **options: Any) -> Tracked:
+        from accentsep.data import load
+
+        options["data"] = load(**options)
+        from accentsep.tracking.jobs import run_tracked
+
+        return run_tracked(function, options)
+
+    return command(run)
+
+
+def command_name(function: Callable[..., Result]) -> str:
+    return function.__name__.removeprefix("run_")
+
+
+@cache
+def option_types(function: Callable[..., Result]) -> dict[str, Any]:
+    """The annotation of each option, the shared ones behind `**options` included."""
+    *own, shared = inspect.signature(function).parameters.values()
+    (group,) = get_args(shared.annotation)
+    return {option.name: option.annotation for option in own} | group.__annotations__
+
+
+def validate(function: Callable[..., Result], options: Mapping[str, Any]) -> dict[str, Any]:
+    name, types = command_name(function), option_types(function)
+    checked = {}
+    for key, value in options.items():
+        if key not in types:
+            close = difflib.get_close_matches(key, types, 1)
+            remedy = f"did you mean `{close[0]}`?" if close else f"see accentsep {name} --help"
+            raise InputError(f"{name} has no option `{key}`; {remedy}")
+        try:
+            checked[key] = TypeAdapter(types[key], config=_VALIDATION).validate_python(value)
+        except TypeError:
+            raise InputError(f"`{key}` cannot be {value!r}") from None
+        except ValidationError as error:
+            raise InputError(explain(key, error)) from None
+    for key, option in inspect.signature(function).parameters.items():
+        if key in types and key not in checked and option.default is option.empty:
+            raise InputError(f"{name} needs `{key}`")
+    return checked
+
+
+def read_config(function: Callable[..., Result], path: Path) -> dict[str, Any]:
     try:
-        return import_module(f"accentsep.workflows.{command}").run(settings)
-    except MemoryError as error:
-        cause = str(error) or "no size was given"
-        raise InputError(f"out of memory ({cause}); use fewer rows or --workers") from None
+        stored = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read the config file {path}: {cause}") from None
+    if (meant := stored.pop("command", None)) not in (None, command_name(function)):
+        raise InputError(f"{path} is for the command {meant}; give it to that one as `config`")
+    return {key.replace("-", "_"): value for key, value in stored.items()}
 
 
-def _function(command: str) -> Callable[..., "Result"]:
-    def function(*, config: str | Path | None = None, **options: Any) -> "Result":
-        return execute(command, options, config)
-
-    kind = COMMANDS[command]
-    fields = {**kind.model_fields}
-    function.__name__ = function.__qualname__ = f"run_{command}"
-    function.__doc__ = "\n".join(
-        [f"{kind.__doc__}\n", *(f"{name}: {field.description}" for name, field in fields.items())]
-    )
-    keyword, required = inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.empty
-    defaults = {name: required if f.is_required() else f.default for name, f in fields.items()}
-    function.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [inspect.Parameter(n, keyword, default=d) for n, d in {**defaults, "config": None}.items()]
-    )
-    return function
-
-
-run_analyze = _function("analyze")
-run_describe = _function("describe")
-run_evaluate = _function("evaluate")
-run_features = _function("features")
-run_gaussian = _function("gaussian")
-run_pca = _function("pca")
-run_perceptron = _function("perceptron")
-run_predict = _function("predict")
-run_search = _function("search")
-run_select = _function("select")
-run_separability = _function("separability")
-run_studies = _function("studies")
-run_sweep = _function("sweep")
-run_ui = _function("ui")
+def explain(key: str, error: ValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "missing":
+        return f"`{key}` needs another value"
+    cause = first["msg"].removeprefix("Value error, ")
+    return f"`{key}` cannot be {first['input']!r}: {cause[0].lower()}{cause[1:]}"

@@ -1,59 +1,64 @@
-"""Parse the command line, call one workflow, print its result."""
+"""Parse the command line, call one command, print its result."""
 
-import argparse
 import gc
+import io
 import json
 import os
 import signal
 import sys
-import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import Any, Literal, NoReturn, get_args, get_origin
+from types import FrameType
+from typing import Any, NoReturn
 
-from pydantic.fields import FieldInfo
+from cyclopts import App, CycloptsError, Parameter, Token, UnusedCliTokensError
+from pydantic import ValidationError
 
 import accentsep
-from accentsep.api import execute
-from accentsep.errors import InputError, StoreError
-from accentsep.settings import COMMANDS, flag, unknown_option
+from accentsep.api import explain, option_types
+from accentsep.commands import find_commands
+from accentsep.errors import InputError, StoreError, as_flags
+from accentsep.result import Result, jsonable
 
-_POSITIONAL = {"features": "source"}
 _INPUT_PATHS = ("config", "data", "test_data", "source")
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}; see {self.prog} --help")
+_TRUE, _FALSE = ("true", "yes", "1"), ("false", "no", "0")
 
 
 def program() -> NoReturn:
-    """`main` as a whole process. Imports and the exit spend a third of their time collecting
-    garbage that is not there, unless told otherwise."""
-    gc.set_threshold(200_000, 20, 20)
+    """`main` as a whole process, which may change its own environment and streams."""
+    gc.set_threshold(200_000, 20, 20)  # or imports spend a third of their time collecting garbage
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows console's code page may lack a label
+            stream.reconfigure(errors="backslashreplace")
     code = main()
     gc.freeze()
     sys.exit(code)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if arguments is None else arguments
+    from accentsep.workflows import cli
+
+    if words and words[0] in cli.COMMANDS and words[0] not in find_commands():
+        return cli.main(words)
     previous = signal.signal(signal.SIGTERM, _terminate)
     try:
-        command, options = _parse(sys.argv[1:] if arguments is None else arguments)
-        as_json = str(options.pop("json", "false")).lower() not in ("false", "no", "0")
+        words = _normalise(words)
+        as_json = any(word in ("--json", *(f"--json={yes}" for yes in _TRUE)) for word in words)
+        function, options = _parse([word for word in words if word.partition("=")[0] != "--json"])
         _return_to_launcher(options)
-        config = options.pop("config", None)
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
-            result = execute(command, options, config)
-        _print(result, as_json)
-        if server := result.values.get("server_pid"):
+            result = function(**options)
+        text = json.dumps(jsonable(result.values)) if as_json else "\n".join(result.findings)
+        print(text, flush=True)
+        if wait := getattr(result, "wait", None):  # a server runs until Ctrl-C
             with suppress(KeyboardInterrupt):
-                os.waitpid(server, 0)
+                wait()
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, StoreError, OSError) as error:
-        print(f"accentsep: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"accentsep: {' '.join(as_flags(error).split())}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as stop:
         print("accentsep: interrupted; the same command carries on", file=sys.stderr)
@@ -63,87 +68,60 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _terminate(number: int, frame: types.FrameType | None) -> NoReturn:
+def _terminate(number: int, frame: FrameType | None) -> NoReturn:
     raise KeyboardInterrupt(number)
 
 
-def _print(result: Any, as_json: bool) -> None:
-    from accentsep.result import plain
-
-    print(json.dumps(plain(result.values)) if as_json else "\n".join(result.findings), flush=True)
-
-
-def _parse(arguments: Sequence[str]) -> tuple[str, dict[str, Any]]:
-    parser = _Parser(prog="accentsep", description=accentsep.__doc__)
-    parser.add_argument("--version", action="version", version=accentsep.__version__)
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, kind in COMMANDS.items():
-        summary = (kind.__doc__ or "").splitlines()[0]
-        command = commands.add_parser(
-            name,
-            help=summary,
-            description=summary,
-            usage=f"accentsep {name} {_POSITIONAL.get(name, '').upper()} [options]".replace(
-                "  ", " "
-            ),
-            argument_default=argparse.SUPPRESS,
-            allow_abbrev=False,
-        )
-        if name in arguments[:1]:
-            _add_options(command, name)
-    known, extra = parser.parse_known_args([_dashed(word) for word in arguments] or ["--help"])
-    options = vars(known)
-    name = options.pop("command")
-    if extra and extra[0].startswith("--"):
-        raise InputError(unknown_option(name, extra[0][2:].partition("=")[0]))
-    if extra:
-        raise InputError(f"{extra[0]!r} follows no option; a table is given as --data PATH")
-    if "positional" in options:
-        options[_POSITIONAL[name]] = options.pop("positional")
-    return name, options
+def _normalise(arguments: Sequence[str]) -> list[str]:
+    """`mlflow run -P no_bias=true` arrives as `--no_bias true`, which means `--no-bias=true`."""
+    words: list[str] = []
+    switches = _switches()
+    for word in arguments:
+        name, equals, value = word.partition("=")
+        if word.startswith("--"):
+            words.append(name.replace("_", "-") + equals + value)
+        elif words and words[-1] in switches and word.lower() in (*_TRUE, *_FALSE):
+            words[-1] += f"={word.lower()}"
+        else:
+            words.append(word)
+    return words
 
 
-def _dashed(word: str) -> str:
-    """`mlflow run -P n_trials=9` arrives as `--n_trials 9`."""
-    name, equals, value = word.partition("=")
-    return name.replace("_", "-") + equals + value if word.startswith("--") else word
+def _switches() -> set[str]:
+    types = [item for each in find_commands().values() for item in option_types(each).items()]
+    return {"--json", *(as_flags(f"`{name}`") for name, kind in types if "bool" in str(kind))}
 
 
-def _add_options(parser: argparse.ArgumentParser, command: str) -> None:
-    fields = COMMANDS[command].model_fields
-    if command in _POSITIONAL:
-        name = _POSITIONAL[command]
-        parser.add_argument("positional", nargs="?", metavar=name.upper(), help=f"As {flag(name)}.")
-    for name, field in fields.items():
-        parser.add_argument(flag(name), **_option(field))
-    switch: dict[str, Any] = {"nargs": "?", "const": "true", "metavar": "true|false"}
-    parser.add_argument("--json", help="Print one JSON object and nothing else.", **switch)
-    parser.add_argument("--config", metavar="FILE", help="A TOML file of options; flags win.")
+def _as_typed(annotation: Any, tokens: Sequence[Token]) -> Any:
+    """Leave an option's words as they are: the command converts and checks them."""
+    return tokens[0].value if len(tokens) == 1 else [token.value for token in tokens]
 
 
-def _option(field: FieldInfo) -> dict[str, Any]:
-    parts = list(_type_parts(field.annotation))
-    choices = [
-        str(word) for part in parts if get_origin(part) is Literal for word in get_args(part)
-    ]
-    text = field.description or ""
-    if not field.is_required() and field.default not in (None, ()) and field.default is not False:
-        shown = " ".join(map(str, field.default)) if type(field.default) is tuple else field.default
-        text += f" Default: {shown}."
-    kinds = {int: "N", float: "X", Path: "PATH"}
-    metavar = "|".join([*choices, *{kinds[kind] for kind in kinds if kind in parts}]) or "TEXT"
-    option: dict[str, Any] = {"help": text.replace("%", "%%"), "metavar": metavar}
-    if bool in parts:  # `mlflow run` can pass a switch only with a value
-        option |= {"nargs": "?", "const": "true", "metavar": "true|false"}
-    elif any(get_origin(part) is tuple for part in parts):
-        option |= {"nargs": "+", "action": "extend"}
-    return option
-
-
-def _type_parts(annotation: Any) -> Iterator[Any]:
-    yield annotation
-    for argument in get_args(annotation):
-        yield from _type_parts(argument)
+def _parse(words: list[str]) -> tuple[Callable[..., Result], dict[str, Any]]:
+    app = App(
+        name="accentsep",
+        help=accentsep.__doc__,
+        version=accentsep.__version__,
+        help_formatter="plain",
+        help_epilogue="With any command, --json prints one JSON object and nothing else.",
+        default_parameter=Parameter(converter=_as_typed, negative=(), required=False),
+    )
+    commands = find_commands()
+    for name, function in commands.items():
+        app.command(function, name=name)
+    try:
+        function, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
+    except UnusedCliTokensError as error:
+        stray = " ".join(error.unused_tokens or ())
+        raise InputError(f"{stray!r} follows no option; a table is given as --data PATH") from None
+    except CycloptsError as error:
+        if error.argument and isinstance(error.__cause__, ValidationError):
+            raise InputError(explain(error.argument.field_info.name, error.__cause__)) from None
+        raise InputError(str(error)) from None
+    if function not in commands.values():  # --help or --version
+        function(*bound.args, **bound.kwargs)
+        sys.exit(0)
+    return function, dict(zip(bound.arguments, bound.args, strict=False)) | bound.kwargs
 
 
 def _return_to_launcher(options: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from accentsep.data.builtin import DEMO_PATH
 from accentsep.data.mfcc import statistics
-from accentsep.result import csv_bytes
+from accentsep.runtime.serialise import csv_bytes
 from accentsep.settings.data import AudioOptions
 
 AUDIO = AudioOptions(sample_rate=16000, n_mfcc=12)

@@ -28,7 +28,7 @@ from tests.support import all_runs, blobs, call
         ("predict", "predict needs --model"),
         ("predict --model nope", "'nope'"),
         ("predict --model models:/nope/1", "models:/nope/1"),
-        ("serach", "invalid choice"),
+        ("serach", "Unknown command"),
     ],
 )
 def test_bad_input_exits_2_with_one_line_and_no_run(cli, client, table, arguments, named):

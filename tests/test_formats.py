@@ -13,7 +13,7 @@ import pytest
 
 import accentsep
 from accentsep.models.model import Model
-from accentsep.result import npz_bytes
+from accentsep.runtime.serialise import npz_bytes
 
 STORED = Path(__file__).parent / "formats" / "1"
 EXPECTED = json.loads((STORED / "expected.json").read_text())

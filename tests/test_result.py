@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mlflow.utils.validation import _validate_metric_name
 
-from accentsep.result import csv_bytes
+from accentsep.runtime.serialise import csv_bytes
 from accentsep.tracking.runs import markdown, safe_key
 
 

@@ -8,6 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
+_UNEVEN_SPREAD = 100
+"""Past this ratio of standard deviations, unscaled distances ignore the narrow features."""
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -57,3 +60,8 @@ class Dataset:
     def take(self, rows: np.ndarray) -> Self:
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, X=self.X[rows], y=self.y[rows], lines=self.lines[rows], groups=groups)
+
+
+def has_uneven_spread(X: np.ndarray) -> bool:
+    spread = X.std(axis=0)[np.ptp(X, axis=0) > 0]
+    return bool(len(spread) and spread.max() > _UNEVEN_SPREAD * spread.min() > 0)

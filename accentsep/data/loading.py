@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,31 @@ from accentsep.runtime.console import listing
 from accentsep.settings.data import DataOptions
 
 
-def load(options: DataOptions) -> Dataset:
-    """Read a table, and say on standard error what was read and what was set aside."""
+def load(
+    data: Any = "demo",
+    *,
+    label: str | None = None,
+    group: str | None = None,
+    drop: Any = (),
+    keep: Any = (),
+    positive: str | None = None,
+    missing: Any = "error",
+    sheet: str | None = None,
+    **unrelated: object,
+) -> Dataset:
+    """Read a table, and say on standard error what was read and what was set aside.
+
+    A command may pass all its options. A `Dataset` is returned as it is.
+    """
+    if isinstance(data, Dataset):
+        return data
+    if isinstance(data, DataOptions):
+        return _load(data)
+    roles = {"label": label, "group": group, "drop": drop, "keep": keep, "positive": positive}
+    return _load(DataOptions(data=data, missing=missing, sheet=sheet, **roles))
+
+
+def _load(options: DataOptions) -> Dataset:
     path = formats.user_path(options.data)
     if path and recordings.is_audio(path):
         raise _not_a_table(str(path))

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from accentsep.data.dataset import Dataset
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
-from accentsep.result import npz_bytes
+from accentsep.runtime.serialise import npz_bytes
 from accentsep.spaces import KernelSpace, LinearSpace, Scaler
 
 FORMAT_VERSION = 1

@@ -19,4 +19,16 @@ def build_classifier(options: ClassifierOptions) -> BaseEstimator:
 
 def build_pipeline(options: ModelOptions, landmarks: int | None = None) -> Pipeline:
     """Scaling, the space, then the classifier; `landmarks` makes a kernel space approximate."""
-    return Pipeline([*space_steps(options, landmarks), ("classifier", build_classifier(options))])
+    return Pipeline(
+        [
+            *space_steps(
+                options.space,
+                options.scale,
+                options.gamma,
+                options.n_components,
+                options.projection,
+                landmarks,
+            ).items(),
+            ("classifier", build_classifier(options)),
+        ]
+    )

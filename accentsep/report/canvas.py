@@ -12,8 +12,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
 
-from accentsep.result import Plot
-
 # Okabe and Ito's colour-blind safe palette. Seven colours by nine shapes tell 63 classes apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#333333")
 MARKERS = "os^DvPX*<"
@@ -71,7 +69,7 @@ def draw(figure: Figure, notice: str) -> np.ndarray:
     return np.asarray(figure.canvas.buffer_rgba())  # type: ignore[attr-defined]
 
 
-def finish(figure: Figure, caption: str, notice: str) -> Plot:
+def to_png(figure: Figure, notice: str) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(draw(figure, notice)).convert("RGB").save(buffer, "png", compress_level=3)
-    return Plot(buffer.getvalue(), caption)
+    return buffer.getvalue()

@@ -4,11 +4,11 @@ from typing import Any
 
 from matplotlib.ticker import PercentFormatter
 
-from accentsep.report.canvas import COLOURS, GREY, finish, literal, new_figure
-from accentsep.result import Plot
+from accentsep.report.canvas import COLOURS, GREY, literal, new_figure
+from accentsep.report.summary import Plot
 
 
-def accuracy_plot(scores: dict[str, dict[str, Any]], notice: str) -> Plot:
+def accuracy_plot(scores: dict[str, dict[str, Any]]) -> Plot:
     """A panel for each split, and in it a line for each model."""
     size = (2.4 + 3.6 * len(scores), 3.6)
     figure, panels = new_figure(len(scores), size=size, sharey=True, squeeze=False)
@@ -24,4 +24,4 @@ def accuracy_plot(scores: dict[str, dict[str, Any]], notice: str) -> Plot:
         axes.set_title(literal(split, 60), fontsize=10)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x", alpha=0.25)
-    return finish(figure, "Accuracy on held-out rows, with 95% intervals.", notice)
+    return Plot(figure, "Accuracy on held-out rows, with 95% intervals.")

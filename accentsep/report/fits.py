@@ -26,7 +26,7 @@ from accentsep.report.canvas import (
     literal,
     new_figure,
 )
-from accentsep.result import Plot
+from accentsep.report.summary import Plot
 
 MAX_POINTS = 4000
 _SHADES = 16
@@ -57,7 +57,7 @@ def confusion_plot(counts: np.ndarray, classes: tuple[str, ...], title: str, not
         for row, column in zip(*np.nonzero(counts), strict=True):
             centre = (xs[column] + xs[column + 1]) // 2, (ys[row] + ys[row + 1]) // 2
             _write(pixels, str(counts[row, column]), size, *centre)
-    return Plot(_png(pixels), f"{title}. Each row is shaded by its share of the true class.")
+    return _plot(_png(pixels), f"{title}. Each row is shaded by its share of the true class.")
 
 
 def projection_plot(
@@ -88,7 +88,13 @@ def projection_plot(
     middle = stamps.shape[1] // 2
     pixels[ys[row] + down - middle, xs[row] + across - middle] = stamps[row, down, across]
     sample = f" A random {len(shown):,} of the rows are shown." if len(shown) < len(y) else ""
-    return Plot(_png(pixels), f"{title}.{sample}")
+    return _plot(_png(pixels), f"{title}.{sample}")
+
+
+def _plot(png: bytes, caption: str) -> Plot:
+    plot = Plot(Figure(), caption)
+    plot.png = png
+    return plot
 
 
 def _place(values: np.ndarray, start: int, end: int) -> tuple[np.ndarray, list[tuple[str, int]]]:

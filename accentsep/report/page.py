@@ -9,7 +9,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from accentsep.result import Plot, Result, Table, plain
+from accentsep.report.summary import Plot, Table
+from accentsep.result import jsonable
 
 MOST_ROWS = 80
 
@@ -27,7 +28,7 @@ class Section:
     run_id: str = ""
 
     @classmethod
-    def of(cls, result: Result) -> Self:
+    def of(cls, result: Any) -> Self:
         plots, tables = map(_plot, result.plots.values()), map(_table, result.tables.values())
         return cls(
             result.title,
@@ -35,7 +36,7 @@ class Section:
             result.leading,
             [*plots],
             [*tables],
-            plain(result.values),
+            jsonable(result.values),
         )
 
 

@@ -1,4 +1,4 @@
-"""Figures of the perceptron study: variance, accuracy over runs, and errors by count."""
+"""Figures of the perceptron study: accuracy over runs, and errors by count."""
 
 from collections.abc import Sequence
 
@@ -7,29 +7,13 @@ from matplotlib import colormaps
 from matplotlib.colors import ListedColormap, PowerNorm
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from accentsep.report.canvas import COLOURS, GREY, finish, new_figure
-from accentsep.result import Plot
+from accentsep.report.canvas import COLOURS, GREY, new_figure
+from accentsep.report.summary import Plot
 
-MOST_BARS = 60
 MOST_CURVES = 7
 
 
-def variance_plot(shares: np.ndarray, notice: str) -> Plot:
-    figure, axes = new_figure(size=(6.4, 3.6))
-    shown = shares[:MOST_BARS]
-    positions = np.arange(1, len(shown) + 1)
-    axes.bar(positions, shown, color=COLOURS[0], label="each component")
-    axes.plot(positions, np.cumsum(shown), ".-", color=COLOURS[1], label="running total")
-    axes.set(xlabel="component", ylabel="share of the variance", ylim=(0, 1.03))
-    axes.set_xlim(0.4, len(shown) + 0.6)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False, fontsize=9)
-    cut = f" The first {MOST_BARS} are shown." if len(shown) < len(shares) else ""
-    return finish(figure, f"The variance that each component holds.{cut}", notice)
-
-
-def accuracy_plot(accuracies: np.ndarray, majority: float, notice: str) -> Plot:
+def accuracy_plot(accuracies: np.ndarray, majority: float) -> Plot:
     figure, axes = new_figure(size=(6.4, 3.6))
     axes.hist(accuracies, bins=np.linspace(0, 1, 101).tolist(), color=COLOURS[0])
     axes.axvline(accuracies.mean(), color=COLOURS[1], label=f"mean, {accuracies.mean():.1%}")
@@ -38,11 +22,11 @@ def accuracy_plot(accuracies: np.ndarray, majority: float, notice: str) -> Plot:
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(frameon=False, fontsize=9)
-    return finish(figure, "Perceptron runs that differ only in the order of the rows.", notice)
+    return Plot(figure, "Perceptron runs that differ only in the order of the rows.")
 
 
 def error_curves_plot(
-    counts: np.ndarray, errors: np.ndarray, names: Sequence[str], columns: str, notice: str
+    counts: np.ndarray, errors: np.ndarray, names: Sequence[str], columns: str
 ) -> Plot:
     figure, axes = new_figure()
     rows = range(0, len(names), 1 + (len(names) - 1) // MOST_CURVES)
@@ -53,9 +37,7 @@ def error_curves_plot(
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if len(names) > 1:
         axes.legend(frameon=False, fontsize=9)
-    return finish(
-        figure, f"The perceptron's training errors against the number of {columns}.", notice
-    )
+    return Plot(figure, f"The perceptron's training errors against the number of {columns}.")
 
 
 def error_grid_plot(
@@ -63,7 +45,6 @@ def error_grid_plot(
     errors: np.ndarray,
     gammas: Sequence[float],
     marked: tuple[int, int] | None,
-    notice: str,
 ) -> Plot:
     """`marked` is the (row, column) of the first error-free cell."""
     figure, axes = new_figure(size=(8.0, 4.2))
@@ -87,4 +68,4 @@ def error_grid_plot(
         axes.set_title(
             f"First free of errors at {counts[column]} components (circled)", fontsize=10
         )
-    return finish(figure, "The perceptron's training errors for each gamma and count.", notice)
+    return Plot(figure, "The perceptron's training errors for each gamma and count.")

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from accentsep.report.canvas import GREY, class_style, finish, literal, new_figure
-from accentsep.result import Plot
+from accentsep.report.canvas import GREY, class_style, literal, new_figure
+from accentsep.report.summary import Plot
 from accentsep.settings.gaussian import Method
 
 Lines = Mapping[str, np.ndarray]
@@ -16,7 +16,7 @@ MOST_NAMED = 40
 
 
 def ranking_plot(
-    names: Sequence[str], losses: Lines, errors: Lines, baseline: float, title: str, notice: str
+    names: Sequence[str], losses: Lines, errors: Lines, baseline: float, title: str
 ) -> Plot:
     """`losses` per row and `errors` as shares, each by the rows that they were measured on."""
     figure, (top, bottom) = new_figure(1, 2, (7.5, 6.0), sharex=True)
@@ -36,10 +36,10 @@ def ranking_plot(
         )
     bottom.set_xlabel("feature added" if len(names) <= MOST_NAMED else "features")
     caption = "Loss and error as features are added in ranked order. Lower is better."
-    return finish(figure, caption, notice)
+    return Plot(figure, caption)
 
 
-def methods_plot(panels: Mapping[str, Mapping[str, Lines]], notice: str) -> Plot:
+def methods_plot(panels: Mapping[str, Mapping[str, Lines]]) -> Plot:
     """`panels[variant][measure][method]`: a row for each variant, a column for each measure."""
     measures = list(dict.fromkeys(measure for row in panels.values() for measure in row))
     size = (3.5 * len(measures) + 1.3, 2.7 * len(panels) + 0.7)
@@ -57,7 +57,7 @@ def methods_plot(panels: Mapping[str, Mapping[str, Lines]], notice: str) -> Plot
         bottom.set_xlabel("features")
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
     caption = "The training methods side by side, along each variant's ranking."
-    return finish(figure, caption, notice)
+    return Plot(figure, caption)
 
 
 def _line(axes: Axes, values: np.ndarray, label: str, index: int) -> None:

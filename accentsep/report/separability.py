@@ -7,8 +7,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from accentsep.report.canvas import COLOURS, GREY, finish, literal, new_figure
-from accentsep.result import Plot
+from accentsep.report.canvas import COLOURS, GREY, literal, new_figure
+from accentsep.report.summary import Plot
 from accentsep.separability import Fewest
 
 _VERDICTS = {
@@ -23,7 +23,6 @@ def pairs_plot(
     rest: Sequence[bool | None],
     classes: tuple[str, ...],
     where: str,
-    notice: str,
 ) -> Plot:
     n, codes = len(classes), list(_VERDICTS)
     cells = np.full((n, n + 1), np.nan)
@@ -44,16 +43,13 @@ def pairs_plot(
     keys = [Patch(color=colour, label=name) for name, colour in _VERDICTS.values()]
     shown = keys if (cells == 2).any() else keys[:2]
     axes.legend(handles=shown, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-    return finish(
-        figure, f"Each pair of classes, and each class against the rest, in {where}.", notice
-    )
+    return Plot(figure, f"Each pair of classes, and each class against the rest, in {where}.")
 
 
 def components_plot(
     curve: Sequence[tuple[float, Fewest, int | None]],
     control_gamma: float,
     controls: Mapping[str, Sequence[Fewest]],
-    notice: str,
 ) -> Plot:
     """`curve` holds a gamma, its exact answer and the perceptron's estimate."""
     figure, axes = new_figure(size=(8.4, 4.2))
@@ -90,4 +86,4 @@ def components_plot(
         "estimate is drawn where it ended without errors. Shuffles, each at its own best gamma, "
         "are drawn above the true labels' best."
     )
-    return finish(figure, caption, notice)
+    return Plot(figure, caption)

@@ -6,13 +6,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from accentsep.report.canvas import COLOURS, GREY, finish, new_figure
-from accentsep.result import Plot
+from accentsep.report.canvas import COLOURS, GREY, new_figure
+from accentsep.report.summary import Plot
 
 _SIZE = (6.4, 3.8)
 
 
-def history(trials: pd.DataFrame, metric: str, name: str, notice: str) -> Plot:
+def history(trials: pd.DataFrame, metric: str, name: str) -> Plot:
     figure, axes = new_figure(size=_SIZE)
     axes.plot(
         trials["trial"], trials[metric], "o", ms=3.5, color=GREY, alpha=0.6, label="trial", zorder=3
@@ -22,18 +22,18 @@ def history(trials: pd.DataFrame, metric: str, name: str, notice: str) -> Plot:
     axes.set(xlabel="trial", ylabel=name)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
-    return finish(figure, f"The {name} of each trial, in the order they ran.", notice)
+    return Plot(figure, f"The {name} of each trial, in the order they ran.")
 
 
-def importances(shares: dict[str, float], notice: str) -> Plot:
+def importances(shares: dict[str, float]) -> Plot:
     figure, axes = new_figure(size=_SIZE)
     bars = axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=COLOURS[0])
     axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=9)
     axes.set(xlabel="importance", xticks=[], xmargin=0.1)
-    return finish(figure, "Each parameter's share in explaining the trials' scores.", notice)
+    return Plot(figure, "Each parameter's share in explaining the trials' scores.")
 
 
-def gamma_map(trials: pd.DataFrame, metric: str, name: str, best: int, notice: str) -> Plot:
+def gamma_map(trials: pd.DataFrame, metric: str, name: str, best: int) -> Plot:
     variants = sorted(set(trials["covariance"]))
     size = (2.2 + 2.7 * len(variants), 3.8)
     figure, panels = new_figure(len(variants), size=size, sharex=True, sharey=True, squeeze=False)
@@ -52,25 +52,25 @@ def gamma_map(trials: pd.DataFrame, metric: str, name: str, best: int, notice: s
     panels[0, 0].yaxis.set_major_locator(MaxNLocator(integer=True))
     figure.colorbar(dots, ax=panels[0], label=name, extend="max")
     caption = "Trials by gamma and components, for each covariance variant. Darker is better"
-    return finish(figure, f"{caption}, and the best is ringed.", notice)
+    return Plot(figure, f"{caption}, and the best is ringed.")
 
 
-def against_gamma(trials: pd.DataFrame, metric: str, name: str, notice: str) -> Plot:
+def against_gamma(trials: pd.DataFrame, metric: str, name: str) -> Plot:
     figure, axes = new_figure(size=_SIZE)
     proved = trials[trials["separable"] == 1]
     axes.plot(proved["gamma"], proved[metric], "o", ms=4, color=COLOURS[0])
     axes.set_ylabel(name)
     _gamma_axis(axes, trials["gamma"])
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    return finish(figure, f"The {name} at each gamma that separates.", notice)
+    return Plot(figure, f"The {name} at each gamma that separates.")
 
 
-def pareto(trials: pd.DataFrame, front: pd.DataFrame, notice: str) -> Plot:
+def pareto(trials: pd.DataFrame, front: pd.DataFrame) -> Plot:
     figure, axes = new_figure(size=_SIZE)
     axes.plot(trials["n_components"], trials["cv_error"], "o", ms=3.5, color=GREY, alpha=0.6)
     axes.step(front["n_components"], front["cv_error"], "o-", where="pre", color=COLOURS[0])
     axes.set(xlabel="components", ylabel="cross-validated error")
-    return finish(figure, "The line joins the trials that no other beats on both counts.", notice)
+    return Plot(figure, "The line joins the trials that no other beats on both counts.")
 
 
 def _gamma_axis(axes: Axes, gammas: pd.Series) -> None:

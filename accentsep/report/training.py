@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from accentsep.report.canvas import COLOURS, GREY, finish, new_figure
-from accentsep.result import Plot
+from accentsep.report.canvas import COLOURS, GREY, new_figure
+from accentsep.report.summary import Plot
 
 
-def loss_plot(losses: Sequence[float], title: str, notice: str) -> Plot:
+def loss_plot(losses: Sequence[float], title: str) -> Plot:
     figure, axes = new_figure(size=(6.5, 3.8))
     axes.plot(losses, color=COLOURS[0], marker="o" if len(losses) <= 40 else "", markersize=3)
     axes.set(title=title, xlabel="iteration", ylabel="training loss", ylim=(0, None))
@@ -19,10 +19,10 @@ def loss_plot(losses: Sequence[float], title: str, notice: str) -> Plot:
         "The training loss by iteration. Training lowers the loss plus the penalty, "
         "so with a penalty the loss alone may rise."
     )
-    return finish(figure, caption, notice)
+    return Plot(figure, caption)
 
 
-def minima_plot(minima: Sequence[float], notice: str) -> Plot:
+def minima_plot(minima: Sequence[float]) -> Plot:
     """The first of `minima` is from the method's own start."""
     figure, axes = new_figure(size=(6.5, 3.8))
     axes.axhline(minima[0], color=GREY, linestyle="--", label="the method's own start")
@@ -31,10 +31,10 @@ def minima_plot(minima: Sequence[float], notice: str) -> Plot:
     axes.set_ylim(0, 1.15 * max(*minima, 1.0))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend(frameon=False, fontsize=9)
-    return finish(figure, "The minimum that training reached from each start.", notice)
+    return Plot(figure, "The minimum that training reached from each start.")
 
 
-def comparison_plot(errors: dict[str, pd.DataFrame], baseline: float, notice: str) -> Plot:
+def comparison_plot(errors: dict[str, pd.DataFrame], baseline: float) -> Plot:
     """A panel for each frame of errors, whose rows are variants and columns are ways to fit."""
     figure, panels = new_figure(len(errors), size=(9.0, 4.0), sharey=True)
     for axes, (title, frame) in zip(panels, errors.items(), strict=True):
@@ -50,4 +50,4 @@ def comparison_plot(errors: dict[str, pd.DataFrame], baseline: float, notice: st
     handles = panels[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside upper center", ncols=4, frameon=False, fontsize=9)
     caption = "Errors of Gaussians fitted by likelihood (generative) and trained to classify."
-    return finish(figure, caption, notice)
+    return Plot(figure, caption)

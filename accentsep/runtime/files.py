@@ -2,29 +2,72 @@
 
 import os
 import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from accentsep.errors import InputError
 
 
-def require_writable(path: Path, source: Any = None) -> None:
-    """Refuse, before any work, an output that cannot be written or that is the input itself."""
-    place = path.resolve()
-    if isinstance(source, str | Path) and place == Path(source).resolve():
-        raise InputError(f"{path} is the input itself; choose another file to write")
-    if place.is_dir():
-        raise InputError(f"{path} is a folder; name a file to write")
-    folder = next(parent for parent in place.parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-        raise InputError(f"cannot write {path}: {folder} is not a writable folder; choose another")
+class Output:
+    """A file to write. It may replace only an empty file, or one of its kind that accentsep wrote.
+
+    Making one checks the path, so that a command can refuse it before any work. `is_ours` tells
+    from an existing file's content whether it is `kind`, such as "a table of predictions".
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        kind: str,
+        is_ours: Callable[[Path], bool],
+        *inputs: object,
+    ) -> None:
+        self.path, self._kind, self._is_ours = Path(path), kind, is_ours
+        self._inputs = [os.path.expanduser(i) for i in inputs if isinstance(i, str | os.PathLike)]  # noqa: PTH111
+        self._check()
+
+    def write(self, content: bytes) -> None:
+        self._check()
+        if descriptor := self._standard_stream():
+            with open(descriptor, "wb", closefd=False) as stream:
+                stream.write(content)
+        elif self.path.exists() and not self.path.is_file():  # a pipe or a device
+            self.path.write_bytes(content)
+        else:
+            write_whole(self.path, content)
+
+    def _check(self) -> None:
+        path = self.path
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; name a file to write")
+        if path.is_file() and any(Path(i).exists() and path.samefile(i) for i in self._inputs):
+            raise InputError(f"{path} is the input itself; choose another file to write")
+        if self._standard_stream() or (path.exists() and not path.is_file()):
+            return
+        if path.exists() and path.stat().st_size and not self._is_ours(path):
+            raise InputError(
+                f"{path} exists and is not {self._kind} that accentsep wrote; "
+                "choose another file to write, or delete that one"
+            )
+        folder = next(parent for parent in path.resolve().parents if parent.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+            raise InputError(
+                f"cannot write {path}: {folder} is not a writable folder; choose another"
+            )
+
+    def _standard_stream(self) -> int | None:
+        """1 or 2 if the path is that stream, which a shell may have opened to append to a file."""
+        for descriptor in (1, 2):
+            with suppress(OSError):
+                stream = os.fstat(descriptor)
+                if stream.st_ino and os.path.samestat(self.path.stat(), stream):
+                    return descriptor
+        return None
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """Write so that an interruption leaves the old file or the new one, never a part."""
-    if path.exists() and not path.is_file():  # a pipe or a device, which must not be replaced
-        path.write_bytes(content)
-        return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from accentsep.result import npz_bytes
+from accentsep.runtime.serialise import npz_bytes
 
 FORMAT_VERSION = 1
 SPREAD_TOLERANCE = 1e-9

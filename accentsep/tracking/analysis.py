@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from accentsep.result import Result
+from accentsep.report.summary import Summary
 from accentsep.tracking import runs
 from accentsep.tracking.store import Store
 
@@ -33,7 +33,7 @@ class AnalysisRuns:
         content = runs.read_file(self.store, run_id, _SECTION_FILE)
         return None if content is None else json.loads(content) | {"run_id": run_id}
 
-    def record(self, stage: str, result: Result, section: dict[str, Any], started: int) -> str:
+    def record(self, stage: str, result: Summary, section: dict[str, Any], started: int) -> str:
         result.files[_SECTION_FILE] = json.dumps(section).encode()
         tags = {**self._tags, _STAGE_TAG: stage}
         return runs.record(self.store, result, tags, self.parent, started).info.run_id

@@ -22,7 +22,8 @@ from mlflow.utils.uri import is_local_uri
 
 import accentsep
 from accentsep.errors import InputError, StoreError
-from accentsep.result import Result, plain
+from accentsep.report.summary import Summary
+from accentsep.result import jsonable
 from accentsep.tracking.store import Store
 
 FORMAT_VERSION = 1
@@ -139,7 +140,7 @@ def log(
 
 
 def _as_text(value: Any) -> str:
-    value = plain(value)
+    value = jsonable(value)
     return (" ".join(map(str, value)) if isinstance(value, list) else str(value))[:6000]
 
 
@@ -199,7 +200,7 @@ def running(store: Store, run: Run) -> Iterator[None]:
     end(store, run)
 
 
-def fill(store: Store, run: Run, result: Result, tags: Mapping[str, str] | None = None) -> None:
+def fill(store: Store, run: Run, result: Summary, tags: Mapping[str, str] | None = None) -> None:
     """Log all that a result holds into an open run, its children as nested runs."""
     log_files(store, run, result.artifacts())
     for child in result.children:
@@ -210,7 +211,7 @@ def fill(store: Store, run: Run, result: Result, tags: Mapping[str, str] | None 
 
 def record(
     store: Store,
-    result: Result,
+    result: Summary,
     tags: Mapping[str, str],
     parent: Run | None = None,
     started: int | None = None,

@@ -13,7 +13,6 @@ from typing import Any
 from mlflow.entities import Run
 
 from accentsep.errors import InputError
-from accentsep.result import Result
 from accentsep.search.trials import Trial, describe
 from accentsep.tracking import runs
 from accentsep.tracking.store import Store, run_page
@@ -101,7 +100,7 @@ class StudyRuns:
         """How many trials the parent's summary covers."""
         return int(self.parent.data.tags.get(_SUMMARY_TAG, 0))
 
-    def summarise(self, summary: Result, trials: int) -> None:
+    def summarise(self, summary: Any, trials: int) -> None:
         """Bring the parent up to date. Its curves gain only the steps that they lack."""
         curves = {
             key: {step: value for step, value in curve.items() if step >= self.summarised}

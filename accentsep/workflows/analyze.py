@@ -13,9 +13,8 @@ import accentsep
 from accentsep.data import Dataset, load
 from accentsep.errors import InputError
 from accentsep.report import page
-from accentsep.result import Result
 from accentsep.runtime.console import note
-from accentsep.runtime.files import require_writable, write_whole
+from accentsep.runtime.files import Output, write_whole
 from accentsep.runtime.locks import owning
 from accentsep.runtime.workers import ProcessPool
 from accentsep.settings import flag
@@ -23,6 +22,7 @@ from accentsep.settings.study import AnalyzeSettings, EvaluateSettings
 from accentsep.tracking import runs
 from accentsep.tracking.analysis import AnalysisRuns
 from accentsep.tracking.store import Store
+from accentsep.workflows.result import Result
 from accentsep.workflows.stages import Stage, plan_stages, topics
 from accentsep.workflows.study import Plan, conduct
 from accentsep.workflows.tracked import data_tags, parameters, slug, with_notice
@@ -30,7 +30,7 @@ from accentsep.workflows.tracked import data_tags, parameters, slug, with_notice
 
 def run(settings: AnalyzeSettings) -> Result:
     if settings.output:
-        require_writable(settings.output, settings.data)
+        Output(settings.output, "its kind", lambda path: True, settings.data)
     data = load(settings)
     stages = plan_stages(settings, data)
     nested_work = max(

@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 
 from accentsep.data import Dataset, load, stamp
-from accentsep.result import Result, Table
+from accentsep.data.dataset import has_uneven_spread
+from accentsep.report.summary import Table
 from accentsep.runtime.console import count, listing
 from accentsep.settings.data import DataOptions
-
-_UNEVEN_SPREAD = 100
-"""Past this ratio of standard deviations, unscaled distances ignore the narrow features."""
+from accentsep.workflows.result import Result
 
 
 def run(settings: DataOptions) -> Result:
@@ -86,11 +85,6 @@ def compute(settings: DataOptions, data: Dataset) -> Result:
     )
 
 
-def uneven(X: np.ndarray) -> bool:
-    spread = X.std(axis=0)[np.ptp(X, axis=0) > 0]
-    return bool(len(spread) and spread.max() > _UNEVEN_SPREAD * spread.min() > 0)
-
-
 def _group_findings(data: Dataset, groups: int, per_class: np.ndarray) -> list[str]:
     least, most = per_class.min(), per_class.max()
     source = f"named in {data.group}" if data.group else "from the order of the rows"
@@ -135,7 +129,7 @@ def _cautions(
     if constant.any():
         findings.append(f"Features that never vary: {listing(features['Feature'][constant])}.")
     spread = features[~constant].set_index("Feature")["Standard deviation"]
-    if uneven(data.X):
+    if has_uneven_spread(data.X):
         findings.append(
             f"{spread.idxmax()} spreads {spread.max() / spread.min():,.0f} times as widely as "
             f"{spread.idxmin()}; --scale standard puts the features on one scale."

@@ -1,9 +1,9 @@
 """`evaluate`: the workers start first, and load their libraries while this process does."""
 
 from accentsep.data import load
-from accentsep.result import Result
 from accentsep.runtime.workers import ProcessPool
 from accentsep.settings.study import EvaluateSettings
+from accentsep.workflows.result import Result
 from accentsep.workflows.tracked import tracked
 
 

@@ -3,7 +3,6 @@
 from functools import partial
 
 from accentsep.data import Dataset
-from accentsep.result import Result
 from accentsep.runtime.workers import ProcessPool, map_processes, require_memory, worker_count
 from accentsep.search import nested
 from accentsep.search.scoring import trial_bytes
@@ -11,6 +10,7 @@ from accentsep.search.space import MOST_COMPONENTS
 from accentsep.settings.study import EvaluateSettings
 from accentsep.validation.splits import Fold, make_folds, make_holdout, split_groups
 from accentsep.workflows.evaluation_summary import MODELS, summarise
+from accentsep.workflows.result import Result
 
 
 def compute(settings: EvaluateSettings, data: Dataset) -> Result:

@@ -9,15 +9,17 @@ import pandas as pd
 from accentsep.data import Dataset
 from accentsep.report.evaluation import accuracy_plot
 from accentsep.report.fits import confusion_plot
-from accentsep.result import Result, Table, csv_bytes
+from accentsep.report.summary import Table
+from accentsep.report.wording import approximation
 from accentsep.runtime.console import listing
+from accentsep.runtime.serialise import csv_bytes
 from accentsep.search.nested import Contest
 from accentsep.settings.study import EvaluateSettings
 from accentsep.validation.intervals import interval, resample
 from accentsep.validation.scores import confusion, score
 from accentsep.validation.splits import never_trained
+from accentsep.workflows.result import Result
 from accentsep.workflows.study_summary import trial_table
-from accentsep.workflows.wording import approximation
 
 MODELS = {
     "accentsep": "accentsep",
@@ -97,7 +99,7 @@ def summarise(contests: list[Contest], settings: EvaluateSettings, data: Dataset
     result.leading = len(result.findings) + len(caveats)
     result.findings += [*caveats, *_method(contests, settings, data)]
     labelled = {held_out[s]: {names[m]: v for m, v in each.items()} for s, each in scores.items()}
-    result.plots = {"accuracy": accuracy_plot(labelled, data.notice), **result.plots}
+    result.plots = {"accuracy": accuracy_plot(labelled), **result.plots}
     result.tables = _tables(labelled, data)
     result.files = _tuning_files(contests)
     result.metrics = {

@@ -7,11 +7,12 @@ import pandas as pd
 from accentsep.data import names, recordings, roles, stamp
 from accentsep.data.sheet import Column, quote
 from accentsep.errors import InputError
-from accentsep.result import Result, csv_bytes
 from accentsep.runtime import console
 from accentsep.runtime.console import listing
 from accentsep.runtime.files import write_whole
+from accentsep.runtime.serialise import csv_bytes
 from accentsep.settings.data import AudioOptions, FeaturesSettings
+from accentsep.workflows.result import Result
 
 
 def run(settings: FeaturesSettings) -> Result:

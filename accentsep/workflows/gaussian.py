@@ -13,15 +13,16 @@ from accentsep.estimators.selection.forward import SEPARATED
 from accentsep.models.model import WEIGHTS, Model
 from accentsep.models.pipelines import build_pipeline
 from accentsep.report.fits import confusion_plot
+from accentsep.report.summary import Table
 from accentsep.report.training import loss_plot, minima_plot
-from accentsep.result import Result, Table
+from accentsep.report.wording import approximation, held_out, majority_error, unseen_classes
 from accentsep.runtime.console import count
 from accentsep.settings.gaussian import FitOptions, GaussianSettings
 from accentsep.spaces import landmarks_for
 from accentsep.validation.scores import confusion, out_of_fold, score
 from accentsep.validation.splits import make_folds
+from accentsep.workflows.result import Result
 from accentsep.workflows.tracked import tracked
-from accentsep.workflows.wording import approximation, held_out, majority_error, unseen_classes
 
 MOST_LOGGED_STEPS = 2000
 
@@ -150,7 +151,7 @@ def _add_training(
     result.metrics |= progress
     if settings.method == "generative":
         return
-    result.plots["loss"] = loss_plot(losses, f"{settings.covariance}, {settings.method}", notice)
+    result.plots["loss"] = loss_plot(losses, f"{settings.covariance}, {settings.method}")
     iterations = count(len(losses) - 1, "iteration")
     if not classifier.converged_:
         ending = f"Training had not converged after {iterations}; raise --max-iter or --penalty."
@@ -174,7 +175,7 @@ def _add_restarts(
     result.values["minima"] = minima
     result.metrics["minima_spread"] = max(minima) - min(minima)
     result.curves["minimum_by_start"] = dict(enumerate(minima))
-    result.plots["restarts"] = minima_plot(minima, notice)
+    result.plots["restarts"] = minima_plot(minima)
     frame = pd.DataFrame({"Restart": range(len(minima)), "Loss plus penalty": minima})
     result.tables["restarts"] = Table(frame, "Restart 0 is the method's own start.")
     result.findings.append(

@@ -9,13 +9,14 @@ import pandas as pd
 from accentsep.data import Dataset
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.estimators.gaussian.estimator import PENALISED_SHRINKAGE
+from accentsep.report.summary import Table
 from accentsep.report.training import comparison_plot
-from accentsep.result import Result, Table
+from accentsep.report.wording import held_out, majority_error, unseen_classes
 from accentsep.settings.base import RunOptions
 from accentsep.settings.gaussian import Covariance, RankingOptions
 from accentsep.validation.scores import held_out_log_proba, out_of_fold, score
 from accentsep.validation.splits import make_folds, sample_rows
-from accentsep.workflows.wording import held_out, majority_error, unseen_classes
+from accentsep.workflows.result import Result
 
 MOST_CELLS = 250_000
 """Rows x classes. A larger table is sampled."""
@@ -58,7 +59,7 @@ def compute(settings: RunOptions, data: Dataset) -> Result:
     result.findings = _findings(train, held, held_out(data, folds), baseline)
     result.findings += unseen_classes(data, folds) + notes
     panels = {"Error on the training rows": train, "Held-out error": held}
-    result.plots["comparison"] = comparison_plot(panels, baseline, data.notice)
+    result.plots["comparison"] = comparison_plot(panels, baseline)
     headings = ["Covariance", "Fit", "Training error", "Held-out error"]
     frame.columns = pd.Index([*headings, "Held-out balanced error", "Held-out loss per row"])
     caption = (

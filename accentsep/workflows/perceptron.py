@@ -10,14 +10,16 @@ from accentsep.data import Dataset
 from accentsep.estimators.perceptron import MulticlassPerceptron
 from accentsep.report.fits import confusion_plot
 from accentsep.report.perceptron import accuracy_plot
-from accentsep.result import Result, Table, npz_bytes
+from accentsep.report.summary import Table
+from accentsep.report.wording import approximation
 from accentsep.runtime.console import count
+from accentsep.runtime.serialise import npz_bytes
 from accentsep.runtime.workers import map_threads, worker_count
 from accentsep.settings.separability import PerceptronSettings
 from accentsep.validation.scores import confusion
+from accentsep.workflows.result import Result
 from accentsep.workflows.space_choices import columns_phrase, enter_space
 from accentsep.workflows.tracked import tracked
-from accentsep.workflows.wording import approximation
 
 FORMAT_VERSION = 1
 THREADED_WORK = 500_000
@@ -68,7 +70,7 @@ def compute(settings: PerceptronSettings, data: Dataset) -> Result:
         metrics=dict(summary),
         curves={"epoch_mistakes": dict(enumerate(best.mistakes_, 1))},
         plots={
-            "accuracy": accuracy_plot(accuracies, majority, data.notice),
+            "accuracy": accuracy_plot(accuracies, majority),
             "confusion": confusion_plot(
                 counts, data.classes, "The best run on its training rows", data.notice
             ),

@@ -8,14 +8,16 @@ import pandas as pd
 from accentsep.data import load_rows
 from accentsep.errors import InputError
 from accentsep.models.model import Model
-from accentsep.result import Result, Table, csv_bytes
+from accentsep.report.summary import Table
 from accentsep.runtime.console import count, listing
-from accentsep.runtime.files import require_writable, write_whole
+from accentsep.runtime.files import Output, write_whole
+from accentsep.runtime.serialise import csv_bytes
 from accentsep.search.trials import ranked
 from accentsep.settings.study import PredictSettings
 from accentsep.tracking import models
 from accentsep.tracking.store import Store
 from accentsep.validation.scores import score
+from accentsep.workflows.result import Result
 from accentsep.workflows.tracked import with_notice
 
 _SHOWN = 15
@@ -23,7 +25,7 @@ _SHOWN = 15
 
 def run(settings: PredictSettings) -> Result:
     if output := settings.output:
-        require_writable(output, settings.data)
+        Output(output, "its kind", lambda path: True, settings.data)
     model = _find(settings)
     schema = model.schema
     rows = load_rows(settings, schema.features, schema.label, schema.positive, schema.audio)

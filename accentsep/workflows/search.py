@@ -1,9 +1,9 @@
 """`search`: the workers start first, and load their libraries while this process loads its own."""
 
 from accentsep.data import load
-from accentsep.result import Result
 from accentsep.runtime.workers import ProcessPool
 from accentsep.settings.study import SearchSettings
+from accentsep.workflows.result import Result
 
 
 def run(settings: SearchSettings) -> Result:

@@ -12,12 +12,13 @@ from accentsep.estimators.gaussian.threads import one_thread
 from accentsep.estimators.selection.pace import Pace
 from accentsep.estimators.selection.survey import Curves, Survey
 from accentsep.report.ranking import methods_plot, ranking_plot
-from accentsep.result import Result, Table
+from accentsep.report.summary import Table
+from accentsep.report.wording import majority_error
 from accentsep.settings.gaussian import SelectSettings, TrainingOptions
 from accentsep.validation.splits import make_folds
 from accentsep.workflows import select_findings
+from accentsep.workflows.result import Result
 from accentsep.workflows.tracked import tracked
-from accentsep.workflows.wording import majority_error
 
 
 def run(settings: SelectSettings) -> Result:
@@ -105,9 +106,7 @@ def _add_ranking(result: Result, survey: Survey) -> None:
     losses = {name: curve.losses / len(data.y) for name, curve in lines.items() if curve}
     errors = {name: curve.errors / len(data.y) for name, curve in lines.items() if curve}
     title = f"{survey.classifier.covariance} covariance, {survey.settings.method}"
-    result.plots["ranking"] = ranking_plot(
-        names, losses, errors, majority_error(data), title, data.notice
-    )
+    result.plots["ranking"] = ranking_plot(names, losses, errors, majority_error(data), title)
     columns: dict[str, Any] = {"Rank": range(1, len(names) + 1), "Feature": names}
     columns["Training loss"] = survey.main.train.losses
     if "held-out" in losses:
@@ -154,7 +153,7 @@ def _add_comparison(result: Result, surveys: dict[str, Survey], data: Dataset) -
             errors = held_out.errors / rows if held_out else [np.nan]
             scores = (train.losses.mean(), train.losses[-1], min(errors), errors[-1])
             summary.append((variant, method, *scores, train.unconverged, train.seconds))
-    result.plots["methods"] = methods_plot(panels, data.notice)
+    result.plots["methods"] = methods_plot(panels)
     headings = ["Covariance", "Method", "Mean training loss", "Last training loss"]
     headings += ["Lowest held-out error", "Last held-out error", "Unconverged fits", "Seconds"]
     caption = "Each method over all feature counts. Seconds are processor time to train them all."

@@ -3,9 +3,9 @@
 import numpy as np
 
 from accentsep.estimators.selection.survey import Survey
+from accentsep.report.wording import held_out, majority_error, unseen_classes
 from accentsep.runtime.console import count
 from accentsep.validation.scores import LOG_FLOOR
-from accentsep.workflows.wording import held_out, majority_error, unseen_classes
 
 MOST_NAMED = 12
 CLEAR = 3.0

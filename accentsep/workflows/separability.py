@@ -11,8 +11,7 @@ from threadpoolctl import threadpool_limits
 from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.estimators.perceptron_grid import counts_between, default_step, errors_by_count
-from accentsep.result import Result
-from accentsep.runtime.files import require_writable, write_whole
+from accentsep.runtime.files import Output, write_whole
 from accentsep.runtime.workers import map_threads, worker_count
 from accentsep.separability import Fewest, Verdict, affordable_components, components_of
 from accentsep.separability.controls import chance_count, pair_verdicts, rest_verdicts, shuffles
@@ -21,6 +20,7 @@ from accentsep.separability.projections import Components, widened
 from accentsep.separability.verdicts import clashes, decide, first_equal_rows, thinned
 from accentsep.settings.separability import PerceptronOptions, SeparabilitySettings
 from accentsep.spaces import EXACT_ROWS, kernel_bytes, scaled
+from accentsep.workflows.result import Result
 from accentsep.workflows.separability_summary import MOST_CLASSES, Answer, Outcome, summary
 from accentsep.workflows.space_choices import ALL_COMPONENTS_ROWS, gammas_of, unfitted
 from accentsep.workflows.tracked import tracked
@@ -38,7 +38,7 @@ def run(settings: SeparabilitySettings) -> Result:
     path = settings.certificate
     if path is None:
         return tracked(settings, compute)
-    require_writable(path, settings.data)
+    Output(path, "its kind", lambda path: True, settings.data)
     return tracked(settings, lambda settings, data: _saved(compute(settings, data), path))
 
 

@@ -8,12 +8,13 @@ import pandas as pd
 
 from accentsep.data import Dataset
 from accentsep.report.separability import components_plot, pairs_plot
-from accentsep.result import Result, Table
+from accentsep.report.summary import Table
+from accentsep.report.wording import SCALES
 from accentsep.runtime.console import count, listing
 from accentsep.separability import Fewest, Verdict
 from accentsep.settings.separability import SeparabilitySettings
+from accentsep.workflows.result import Result
 from accentsep.workflows.space_choices import NOUNS, columns_phrase
-from accentsep.workflows.wording import SCALES
 
 MOST_CLASSES = 60
 """Pairs are tested for up to this many classes."""
@@ -232,7 +233,7 @@ def _add_parts(
         [(a, b, WORDS[v]) for a, b, v in rows], columns=["Class", "Against", "Verdict"]
     )
     result.tables["pairs"] = Table(table, f"Two-class verdicts in {where}.")
-    result.plots["pairs"] = pairs_plot(answer.pairs, answer.rest, names, where, data.notice)
+    result.plots["pairs"] = pairs_plot(answer.pairs, answer.rest, names, where)
 
 
 def _add_counts(
@@ -265,5 +266,4 @@ def _add_counts(
             [(o.gamma or 0.0, o.fewest, o.perceptron) for o in outcomes],
             best.gamma,
             answer.controls,
-            data.notice,
         )

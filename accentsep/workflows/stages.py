@@ -1,13 +1,16 @@
 """The stages of an analysis, sized to the table, and the findings that lead its report."""
 
+import inspect
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from accentsep.commands import find_commands
 from accentsep.data import Dataset
+from accentsep.data.dataset import has_uneven_spread
 from accentsep.report.page import Section
-from accentsep.result import Result
 from accentsep.settings.base import Options, RunOptions
 from accentsep.settings.data import DescribeSettings
 from accentsep.settings.gaussian import SelectSettings
@@ -18,18 +21,11 @@ from accentsep.settings.separability import (
     SweepSettings,
 )
 from accentsep.settings.study import AnalyzeSettings, EvaluateSettings, SearchSettings
-from accentsep.spaces import EXACT_ROWS
+from accentsep.spaces import ALL_COMPONENTS_ROWS, EXACT_ROWS
 from accentsep.workflows import (
-    describe,
-    evaluation,
     gaussian_comparison,
-    pca,
-    perceptron,
-    select,
-    separability,
-    sweep,
 )
-from accentsep.workflows.space_choices import ALL_COMPONENTS_ROWS
+from accentsep.workflows.result import Result
 from accentsep.workflows.study import Plan
 
 MOST_RANKED = 30
@@ -67,7 +63,7 @@ def plan_stages(settings: AnalyzeSettings, data: Dataset) -> list[Stage]:
     """Planning the study checks the folds, so a table that cannot be split is refused at once."""
     rows, features = data.X.shape
     trials, inner_trials, folds = _budget(settings, data)
-    scale = "standard" if describe.uneven(data.X) else "none"
+    scale = "standard" if has_uneven_spread(data.X) else "none"
     shared: dict[str, Any] = settings.model_dump(include={"seed", "workers"}) | {"folds": folds}
     study = SearchSettings(**shared, n_trials=trials)
     stages: list[Stage] = []
@@ -77,22 +73,36 @@ def plan_stages(settings: AnalyzeSettings, data: Dataset) -> list[Stage]:
         scaled = ", after standardising" if options.get("scale") == "standard" else ""
         stages.append(Stage(name, TITLES[name] + scaled, work, kind(**known, **options)))
 
-    add("describe", describe.compute, DescribeSettings)
-    add("scatter", pca.compute, PcaSettings, scale=scale)
-    add("perceptron", perceptron.compute, PerceptronSettings, scale=scale)
-    add("raw", separability.compute, SeparabilitySettings)
-    add("pca", separability.compute, SeparabilitySettings, space="pca", scale=scale)
+    add("describe", _compute("describe"), DescribeSettings)
+    add("scatter", _compute("pca"), PcaSettings, scale=scale)
+    add("perceptron", _compute("perceptron"), PerceptronSettings, scale=scale)
+    add("raw", _compute("separability"), SeparabilitySettings)
+    add("pca", _compute("separability"), SeparabilitySettings, space="pca", scale=scale)
     if rows <= EXACT_ROWS:
-        add("kpca", separability.compute, SeparabilitySettings, space="kpca", scale=scale)
+        add("kpca", _compute("separability"), SeparabilitySettings, space="kpca", scale=scale)
         most = MOST_SWEPT if rows > ALL_COMPONENTS_ROWS else None
-        add("sweep", sweep.compute, SweepSettings, scale=scale, n_components=most)
+        add("sweep", _compute("sweep"), SweepSettings, scale=scale, n_components=most)
     ranked = MOST_RANKED if features > 2 * MOST_RANKED else None
-    add("ranking", select.compute, SelectSettings, max_features=ranked)
+    add("ranking", _compute("select"), SelectSettings, max_features=ranked)
     add("training", gaussian_comparison.compute, RunOptions)
     stages.append(Stage("search", TITLES["search"], Plan(study, data), study))
     nested = {"n_trials": inner_trials, "tuning_rows": TUNING_ROWS}
-    add("evaluate", evaluation.compute, EvaluateSettings, **nested)
+    add("evaluate", _compute("evaluate"), EvaluateSettings, **nested)
     return stages
+
+
+def _compute(command: str) -> Callable[[Any, Dataset], Result]:
+    if command not in find_commands():
+        return import_module(
+            f"accentsep.workflows.{command.replace('evaluate', 'evaluation')}"
+        ).compute
+
+    def compute(settings: Any, data: Dataset) -> Result:
+        given = settings.model_dump(exclude_unset=True, exclude_none=True)
+        done = inspect.unwrap(find_commands()[command])(data=data, **given)
+        return Result(values=done.values, **vars(done.summary))
+
+    return compute
 
 
 def _budget(settings: AnalyzeSettings, data: Dataset) -> tuple[int, int, int]:

@@ -1,10 +1,10 @@
 """`studies`: list the stored studies."""
 
-from accentsep.result import Result
 from accentsep.search.storage import read_studies
 from accentsep.search.trials import OBJECTIVES, describe
 from accentsep.settings.study import StudiesSettings
 from accentsep.tracking.store import locate
+from accentsep.workflows.result import Result
 from accentsep.workflows.study_summary import standing
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from accentsep.data import Dataset
 from accentsep.errors import InputError
-from accentsep.result import Result
+from accentsep.report.wording import approximation
 from accentsep.runtime.console import note, progress
 from accentsep.runtime.workers import ProcessPool, require_memory, worker_count
 from accentsep.search import executors
@@ -24,10 +24,10 @@ from accentsep.tracking import models, runs
 from accentsep.tracking.store import Store
 from accentsep.tracking.study import StudyRuns
 from accentsep.validation.splits import make_folds, split_groups
+from accentsep.workflows.result import Result
 from accentsep.workflows.study_summary import summarise
 from accentsep.workflows.tracked import data_tags, slug, with_notice
 from accentsep.workflows.trial import run_trial
-from accentsep.workflows.wording import approximation
 
 
 class Plan:

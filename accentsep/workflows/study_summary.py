@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from accentsep.report import study as figures
-from accentsep.result import Result, Table
+from accentsep.report.summary import Table
+from accentsep.report.wording import SCALES, approximation, unseen_classes
 from accentsep.runtime.console import count
 from accentsep.search.scoring import Task
 from accentsep.search.storage import StoredStudy
 from accentsep.search.trials import OBJECTIVES, Params, Trial, pareto_front, ranked
-from accentsep.workflows.wording import SCALES, approximation, unseen_classes
+from accentsep.workflows.result import Result
 
 METRIC_NAMES = {
     "cv_error": "cross-validated error",
@@ -48,7 +49,7 @@ def standing(study: StoredStudy) -> dict[str, Any]:
 
 
 def summarise(study: StoredStudy, task: Task, importances: dict[str, float]) -> Result:
-    metric, notice = OBJECTIVES[study.objective][0], task.data.notice
+    metric = OBJECTIVES[study.objective][0]
     result = Result(f"Study {study.name}", values=standing(study))
     best = ranked(study.trials, study.objective)[0]
     table = trial_table(study.trials)
@@ -66,16 +67,16 @@ def summarise(study: StoredStudy, task: Task, importances: dict[str, float]) -> 
         ),
     }
     name = METRIC_NAMES[metric]
-    result.plots["history"] = figures.history(done, metric, name, notice)
+    result.plots["history"] = figures.history(done, metric, name)
     if importances:
-        result.plots["importances"] = figures.importances(importances, notice)
+        result.plots["importances"] = figures.importances(importances)
     if study.objective == "components":
-        result.plots["gammas"] = figures.against_gamma(done, metric, name, notice)
+        result.plots["gammas"] = figures.against_gamma(done, metric, name)
     elif "gamma" in done:
-        result.plots["map"] = figures.gamma_map(done, metric, name, best.number, notice)
+        result.plots["map"] = figures.gamma_map(done, metric, name, best.number)
     if study.objective == "pareto":
         front = pareto_front(study.trials)
-        result.plots["pareto"] = figures.pareto(done, trial_table(front), notice)
+        result.plots["pareto"] = figures.pareto(done, trial_table(front))
         result.tables["pareto"] = Table(trial_table(front), "The Pareto front.")
         result.values["pareto_front"] = [
             {**trial.params, "cv_error": trial.metrics["cv_error"], "run_id": trial.run_id}

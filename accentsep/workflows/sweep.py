@@ -14,11 +14,13 @@ from accentsep.estimators.perceptron_grid import (
     first_error_free,
 )
 from accentsep.report.perceptron import error_curves_plot, error_grid_plot
-from accentsep.result import Result, Table
+from accentsep.report.summary import Table
+from accentsep.report.wording import approximation
 from accentsep.runtime.console import count
 from accentsep.runtime.workers import require_memory, worker_count
 from accentsep.settings.separability import SweepSettings
 from accentsep.spaces import EXACT_ROWS, LinearSpace, kernel_bytes, landmarks_for, scaled
+from accentsep.workflows.result import Result
 from accentsep.workflows.space_choices import (
     NOUNS,
     columns_phrase,
@@ -27,7 +29,6 @@ from accentsep.workflows.space_choices import (
     unfitted,
 )
 from accentsep.workflows.tracked import tracked
-from accentsep.workflows.wording import approximation
 
 
 def run(settings: SweepSettings) -> Result:
@@ -130,10 +131,10 @@ def _summary(
         values["shuffled_errors"] = cells[1]
         findings[1] = _pca_full_warning(scaled(settings.scale, data.X), counts, errors[1])
     columns_name = f"{NOUNS[settings.space]}s"
-    plots = {"errors": error_curves_plot(counts, errors, names, columns_name, data.notice)}
+    plots = {"errors": error_curves_plot(counts, errors, names, columns_name)}
     if len(gammas) > 1:
         marked = (row, column) if first else None
-        plots["grid"] = error_grid_plot(counts, errors, values["gammas"], marked, data.notice)
+        plots["grid"] = error_grid_plot(counts, errors, values["gammas"], marked)
     table = pd.DataFrame(errors.T, columns=[name.capitalize() for name in names]).astype("Int64")
     table.insert(0, columns_name.capitalize(), counts)
     return Result(

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from accentsep.data import Dataset, load
-from accentsep.result import Result
 from accentsep.settings import command_of
 from accentsep.settings.base import Options
+from accentsep.workflows.result import Result
 
 _NOT_PARAMETERS = {"data", "test_data", "experiment", "storage", "scheduler"}
 
@@ -46,6 +46,6 @@ def data_tags(command: str, data: Dataset) -> dict[str, str]:
 
 def with_notice(result: Result, notice: str) -> Result:
     if notice and notice not in result.findings:
-        result.findings.append(notice)
+        result.with_notice(notice)
         result.values["notice"] = notice
     return result

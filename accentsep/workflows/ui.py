@@ -1,9 +1,9 @@
 """`ui`: open MLflow's runs view on this folder's runs."""
 
-from accentsep.result import Result
 from accentsep.settings.study import UiSettings
 from accentsep.tracking.server import serve
 from accentsep.tracking.store import Store
+from accentsep.workflows.result import Result
 
 
 def run(settings: UiSettings) -> Result:

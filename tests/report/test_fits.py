@@ -27,7 +27,7 @@ def test_each_class_is_drawn_in_its_colour_where_its_rows_are():
 
 def test_a_plot_keeps_nothing_of_the_one_before():
     first, second = np.array([[5, 0], [1, 9]]), np.array([[0, 7], [3, 3]])
-    plots = [confusion_plot(counts, ("a", "b"), "t", "") for counts in (first, second, first)]
+    plots = [confusion_plot(counts, ("a", "b"), "t", "").png for counts in (first, second, first)]
     assert plots[0] == plots[2] != plots[1]
 
 

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from accentsep.data import load
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
-from accentsep.result import npz_bytes
+from accentsep.runtime.serialise import npz_bytes
 from accentsep.settings.data import DataOptions
 
 VARIANTS = ("basic", "common", "diagonal")

@@ -5,11 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from accentsep.data import Dataset
-from accentsep.runtime.console import listing
+from accentsep.runtime.console import count, listing
 from accentsep.spaces import EXACT_ROWS, landmarks_for
 from accentsep.validation.splits import Fold, never_trained
 
 SCALES = {"none": "unscaled", "standard": "standardised", "whiten": "whitened"}
+NOUNS = {
+    "raw": "feature",
+    "pca": "principal component",
+    "pca-full": "singular vector",
+    "kpca": "kernel component",
+}
+
+
+def columns_phrase(space: str, number: int, gamma: float | None = None) -> str:
+    """Such as "28 kernel components at gamma 0.0392"."""
+    return count(number, NOUNS[space]) + ("" if gamma is None else f" at gamma {gamma:.4g}")
 
 
 def held_out(data: Dataset, folds: Sequence[Fold]) -> str:

@@ -1,0 +1,146 @@
+"""Types of the options that several commands share, and the rules for combining them.
+
+A type's constraints are checked by pydantic, for Python, the command line and config files alike.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+
+from cyclopts import Parameter
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
+from typing_extensions import TypedDict
+
+from accentsep.choices import Missing, Projection, Scale
+from accentsep.errors import InputError
+
+T = TypeVar("T")
+
+
+def listed(value: T | Sequence[T] | None) -> tuple[T, ...]:
+    """The values of an option that takes one or several."""
+    if value is None:
+        return ()
+    return (value,) if isinstance(value, str | int | float) else tuple(value)  # type: ignore[arg-type]
+
+
+def _split_words(value: Any) -> list[str]:
+    """`mlflow run` passes a list as one word: "0.01,0.1" or "0.01 0.1"."""
+    return [word for item in listed(value) for word in str(item).replace(",", " ").split()]
+
+
+# A type checker sees what a caller may pass; at run time the value is converted to one form.
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from accentsep.data import Dataset
+
+    Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | tuple[Any, ...] | Dataset
+    FilePath = str | os.PathLike[str]
+    Several: TypeAlias = T | Sequence[T]
+    Bounds = Sequence[T]
+    Columns = str | int | Sequence[str | int]
+else:
+    _MANY = Parameter(n_tokens=-1, consume_multiple=1)
+    Source = Annotated[
+        Any, Parameter(help="A table's path, uci-accent (real accents) or demo (synthesised).")
+    ]
+    FilePath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
+    Several = Annotated[tuple[T, ...], BeforeValidator(_split_words), _MANY]
+    Bounds = Annotated[tuple[T, T], BeforeValidator(_split_words), _MANY]
+    Columns = Annotated[tuple[str, ...], BeforeValidator(listed), _MANY]
+
+Folds = Annotated[int, Field(ge=2)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31), Parameter(help="Seed of every random choice.")]
+Workers = Annotated[
+    PositiveInt | None,
+    Parameter(help="Parallel workers (default: one a core, up to 16, as memory allows)."),
+]
+Storage = Annotated[
+    str | None,
+    Parameter(help="An Optuna database URL for studies (default: a journal file beside the runs)."),
+]
+ScaleOption = Annotated[Scale, Parameter(help="How features are scaled before entering the space.")]
+ProjectionOption = Annotated[
+    Projection,
+    Parameter(help="Scale a component by the root of its eigenvalue, by the eigenvalue, or not."),
+]
+
+
+class Options(TypedDict, total=False):
+    """What every command takes."""
+
+    config: Annotated[FilePath | None, Parameter(help="A TOML file of options; flags win.")]
+
+
+class SourceOptions(Options, total=False):
+    """How rows are read."""
+
+    label: Annotated[
+        str | None, Parameter(help="The column of classes: a name or a number from 1.")
+    ]
+    missing: Annotated[
+        Missing,
+        Parameter(help="Stop at a row with a missing or faulty cell (default), or drop it."),
+    ]
+    sheet: Annotated[str | None, Parameter(help="The sheet to read, if a workbook has several.")]
+
+
+class TableOptions(SourceOptions, total=False):
+    """How a labelled table is read."""
+
+    group: Annotated[
+        str | None,
+        Parameter(help="The column of groups to hold out whole, or none (default: the speakers)."),
+    ]
+    drop: Annotated[Columns, Parameter(help="Columns that are not features.")]
+    keep: Annotated[
+        Columns, Parameter(help="Columns that are features but look like ids or codes.")
+    ]
+    positive: Annotated[str | None, Parameter(help="Classify this class against the rest.")]
+
+
+class TrackedOptions(TableOptions, total=False):
+    """What every command that logs a run takes."""
+
+    experiment: Annotated[
+        str | None,
+        Parameter(help="MLflow experiment (default: from MLflow's variables, or else accentsep)."),
+    ]
+
+
+def reject_unused(where: str, remedy: str, **options: object) -> None:
+    """Refuse the first of `options` that is set, because it would be silently ignored."""
+    for name, value in options.items():
+        if value:
+            raise InputError(f"`{name}` has no effect {where}; drop it, or {remedy}")
+
+
+def resolve_space(
+    space: str | None,
+    default: str,
+    *,
+    gamma: object = None,
+    gamma_rule: object = None,
+    gamma_range: object = None,
+    projection: Projection | None = None,
+    **counts: object,
+) -> str:
+    """The space to work in, which a gamma implies. `counts` are options that count components."""
+    kernel = {"gamma": gamma, "gamma_rule": gamma_rule, "gamma_range": gamma_range}
+    space = space or ("kpca" if any(kernel.values()) else default)
+    if space != "kpca":
+        reject_unused(f"with `space={space!r}`", "choose `space='kpca'`", **kernel)
+    if space == "raw":
+        projected = projection not in (None, "standard")
+        reject_unused("on raw features", "choose another `space`", **counts, projection=projected)
+    return space
+
+
+def reject_training(methods: Sequence[str], **options: object) -> None:
+    """Refuse training options that are set, unless one of the methods is trained."""
+    if set(methods) == {"generative"}:
+        where = "with `method='generative'`, which is not trained"
+        reject_unused(where, "choose `method='direct'`", **options)

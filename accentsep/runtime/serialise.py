@@ -1,0 +1,30 @@
+"""Arrays and tables as the bytes of a file."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def npz_bytes(arrays: Mapping[str, Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """A CSV file in which no text cell or heading can run as a spreadsheet formula."""
+    frame = frame.rename(columns=_escape_formula)
+    for position, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            frame.isetitem(position, frame.iloc[:, position].map(_escape_formula))
+    return frame.to_csv(index=False, lineterminator="\n").encode()
+
+
+def _escape_formula(cell: Any) -> Any:
+    if not isinstance(cell, str) or not cell.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return cell
+    is_number = cell[0] in "+-" and cell[1:].replace(".", "", 1).isdecimal()
+    return cell if is_number else f"'{cell}"
