@@ -52,9 +52,8 @@ def shared():
 @pytest.fixture(scope="session")
 def accent(shared):
     from accentsep.data import load
-    from accentsep.settings.data import DataOptions
 
-    return load(DataOptions(data=shared("accent-mfcc-data-1.csv")))
+    return load(shared("accent-mfcc-data-1.csv"))
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,6 @@ from accentsep.data.sheet import Column, Sheet, matrix, quote
 from accentsep.errors import InputError
 from accentsep.runtime import console
 from accentsep.runtime.console import listing
-from accentsep.settings.data import DataOptions
 
 
 def load(
@@ -33,47 +32,38 @@ def load(
     """
     if isinstance(data, Dataset):
         return data
-    if isinstance(data, DataOptions):
-        return _load(data)
-    roles = {"label": label, "group": group, "drop": drop, "keep": keep, "positive": positive}
-    return _load(DataOptions(data=data, missing=missing, sheet=sheet, **roles))
-
-
-def _load(options: DataOptions) -> Dataset:
-    path = formats.user_path(options.data)
+    path = formats.user_path(data)
     if path and recordings.is_audio(path):
         raise _not_a_table(str(path))
-    sheet = formats.read(options.data, options.sheet)
-    if path and not options.keep and recordings.is_manifest(sheet):
+    table = formats.read(data, sheet)
+    if path and not keep and recordings.is_manifest(table):
         raise _not_a_table(str(path))
-    audio = stamp.read(sheet)
-    found = roles.assign(sheet, options)
-    rows = sheet.usable_rows(
-        found.features, [found.label, *filter(None, [found.group])], options.missing
-    )
-    y, classes = _classes(sheet, found.label, rows, options.positive)
-    groups, noun = _groups(sheet, found.group, rows, options)
-    data = Dataset(
-        name=sheet.name,
+    audio = stamp.read(table)
+    found = roles.assign(table, label, group, drop, keep)
+    rows = table.usable_rows(found.features, [found.label, *filter(None, [found.group])], missing)
+    y, classes = _classes(table, found.label, rows, positive)
+    groups, noun = _groups(table, found.group, rows, infer=group is None)
+    dataset = Dataset(
+        name=table.name,
         X=matrix(found.features, rows),
         y=y,
         classes=classes,
         features=tuple(column.name for column in found.features),
         label=found.label.name,
-        lines=sheet.lines[rows],
+        lines=table.lines[rows],
         groups=groups,
         group_noun=noun,
-        positive=options.positive,
+        positive=positive,
         set_aside={column.name: reason for column, reason in found.set_aside.items()},
-        notice=notice(options.data),
+        notice=notice(data),
         audio=audio,
         group=found.group.name if found.group else None,
-        notes=(*sheet.notes, *_advice(found, groups)),
+        notes=(*table.notes, *_advice(found, groups)),
     )
-    console.note(_summary(data, found))
-    for note in data.notes:
+    console.note(_summary(dataset, found))
+    for note in dataset.notes:
         console.note(note)
-    return data
+    return dataset
 
 
 def notice(data: object) -> str:
@@ -153,7 +143,7 @@ def _alike(labels: list[str], subject: str, noun: str) -> list[str]:
 
 
 def _groups(
-    sheet: Sheet, group: Column | None, rows: np.ndarray, options: DataOptions
+    sheet: Sheet, group: Column | None, rows: np.ndarray, infer: bool
 ) -> tuple[np.ndarray | None, str]:
     if group is not None:
         codes, written = group.encode(rows)
@@ -162,7 +152,7 @@ def _groups(
         noun = "speakers" if names.is_speaker(group.name) else "groups"
         sheet.notes += _alike(written, "Names", noun)
         return codes, noun
-    if options.group is None:
+    if infer:
         speakers = builtin.inferred_speakers(c.values for c in sheet.columns if c.is_numeric)
         if speakers is not None:
             return np.unique(speakers[rows], return_inverse=True)[1], "inferred speakers"

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from accentsep.data import limits, names, stamp
 from accentsep.data.sheet import Column, Sheet
 from accentsep.errors import InputError
 from accentsep.runtime.console import listing
-from accentsep.settings.data import DataOptions
 
 BLOCK_CODE = "looks like a code for blocks of rows"
 _FEW_VALUES = 50
@@ -27,11 +27,13 @@ class Roles:
     set_aside: dict[Column, str]
 
 
-def assign(sheet: Sheet, options: DataOptions) -> Roles:
-    dropped = sheet.find_all(options.drop, "--drop")
-    kept = sheet.find_all(options.keep, "--keep")
-    label = None if options.label is None else sheet.find(options.label, "--label")
-    group = chosen_group(sheet, options.group)
+def assign(
+    sheet: Sheet, label_name: str | None, group_name: str | None, drop: Any, keep: Any
+) -> Roles:
+    dropped = sheet.find_all(drop, "--drop")
+    kept = sheet.find_all(keep, "--keep")
+    label = None if label_name is None else sheet.find(label_name, "--label")
+    group = chosen_group(sheet, group_name)
     check_one_role({"--label": [label], "--group": [group], "--drop": dropped, "--keep": kept})
 
     given = {label, group, *dropped, *kept}
@@ -39,7 +41,7 @@ def assign(sheet: Sheet, options: DataOptions) -> Roles:
     if label is None:
         label = find_label(sheet, free)
         free.remove(label)
-    if options.group is None and (group := find_group(sheet, free)):
+    if group_name is None and (group := find_group(sheet, free)):
         free.remove(group)
 
     aside = dict.fromkeys(dropped, "dropped")
@@ -66,7 +68,7 @@ def assign(sheet: Sheet, options: DataOptions) -> Roles:
 
 
 def chosen_group(sheet: Sheet, word: str | None) -> Column | None:
-    if word is None or (word.lower() == "none" and not sheet.named(word)):
+    if word is None or (str(word).lower() == "none" and not sheet.named(word)):
         return None
     return sheet.find(word, "--group")
 

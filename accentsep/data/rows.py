@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from accentsep.choices import Missing
 from accentsep.data import formats, names, recordings, roles, stamp
 from accentsep.data.loading import against_rest, notice
 from accentsep.data.sheet import Column, Sheet, matrix, quote
 from accentsep.errors import InputError
 from accentsep.runtime import console
 from accentsep.runtime.console import listing
-from accentsep.settings.data import AudioOptions, SourceOptions
+from accentsep.settings.data import AudioOptions
 
 
 class Rows(NamedTuple):
@@ -27,14 +28,49 @@ class Rows(NamedTuple):
     notice: str
 
 
+class Schema(Protocol):
+    """What a model was fitted on: a `Dataset`, or the description stored with a model."""
+
+    @property
+    def features(self) -> Sequence[str]: ...
+    @property
+    def classes(self) -> Sequence[str]: ...
+    @property
+    def label(self) -> str: ...
+    @property
+    def positive(self) -> str | None: ...
+    @property
+    def audio(self) -> dict[str, Any] | None: ...
+
+
+class SourceOptions(NamedTuple):
+    data: Any
+    label: str | None
+    missing: str
+    sheet: str | None
+
+
 def load_rows(
+    data: Any,
+    schema: Schema,
+    *,
+    label: str | None = None,
+    missing: Missing = "error",
+    sheet: str | None = None,
+    **unrelated: object,
+) -> Rows:
+    """Rows with the columns that a model was fitted on. A command may pass all its options."""
+    options = SourceOptions(data, label, missing, sheet)
+    return _load_rows(options, schema.features, schema.label, schema.positive, schema.audio)
+
+
+def _load_rows(
     options: SourceOptions,
     features: Sequence[str],
     label: str,
-    positive: str | None = None,
-    audio: dict[str, Any] | None = None,
+    positive: str | None,
+    audio: dict[str, Any] | None,
 ) -> Rows:
-    """Rows with the columns that a model was fitted on. The arguments are its `Dataset`'s."""
     path = formats.user_path(options.data)
     if path and recordings.is_audio(path):
         _require_audio(str(path), audio)

@@ -124,8 +124,9 @@ class Sheet:
         alike = self._alike.get(" ".join(name.split()).casefold(), [])
         return alike[0] if len(alike) == 1 else next((c for c in alike if c.name == name), None)
 
-    def find(self, word: str, flag: str) -> Column:
+    def find(self, word: str | int, flag: str) -> Column:
         """The column that an option means: by name, or else by its number from 1."""
+        word = str(word)
         if column := self.named(word):
             return column
         if word.isdecimal() and 1 <= int(word) <= len(self.columns):
@@ -135,10 +136,10 @@ class Sheet:
             choices += f" or one of {listing(self.columns, 16)}"
         raise InputError(f"{self.name} has no column {quote(word)}; give {flag} {choices}")
 
-    def find_all(self, words: Sequence[str], flag: str) -> list[Column]:
+    def find_all(self, words: str | int | Sequence[str | int], flag: str) -> list[Column]:
         """As `find`. A word that names no column may list several, as in "1,3" or "1 3"."""
         found = []
-        for word in words:
+        for word in map(str, [words] if isinstance(words, str | int) else words):
             parts = [word] if self.named(word) else word.split("," if "," in word else None)
             found += [self.find(part.strip(), flag) for part in parts if part.strip()]
         return found

@@ -31,7 +31,7 @@ from accentsep.workflows.tracked import data_tags, parameters, slug, with_notice
 def run(settings: AnalyzeSettings) -> Result:
     if settings.output:
         Output(settings.output, "its kind", lambda path: True, settings.data)
-    data = load(settings)
+    data = load(**vars(settings))
     stages = plan_stages(settings, data)
     nested_work = max(
         s.settings.work(len(data.y)) for s in stages if isinstance(s.settings, EvaluateSettings)

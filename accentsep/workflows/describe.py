@@ -12,7 +12,7 @@ from accentsep.workflows.result import Result
 
 
 def run(settings: DataOptions) -> Result:
-    data = load(settings)
+    data = load(**vars(settings))
     result = compute(settings, data)
     # Loading has just printed its notes.
     result.findings = [finding for finding in result.findings if finding not in data.notes]

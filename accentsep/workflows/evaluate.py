@@ -8,7 +8,7 @@ from accentsep.workflows.tracked import tracked
 
 
 def run(settings: EvaluateSettings) -> Result:
-    data = load(settings)
+    data = load(**vars(settings))
     if (workers := ProcessPool.repaying(settings.workers, settings.work(len(data.y)))) != 1:
         ProcessPool.warm_up(workers, "accentsep.search.nested")
     from accentsep.workflows.evaluation import compute

@@ -72,8 +72,9 @@ def _test_rows(settings: GaussianSettings, data: Dataset) -> Rows:
     sources = (settings.data, settings.test_data)
     kinds = {Path(source).suffix if isinstance(source, str | Path) else "" for source in sources}
     sheet = settings.sheet if len(kinds) == 1 else None
-    source = settings.model_copy(update={"data": settings.test_data, "sheet": sheet})
-    rows = load_rows(source, data.features, data.label, data.positive, data.audio)
+    rows = load_rows(
+        settings.test_data, data, label=settings.label, missing=settings.missing, sheet=sheet
+    )
     if rows.labels is None:
         raise InputError(
             f"--test-data needs a class for every row in the column '{data.label}'; "

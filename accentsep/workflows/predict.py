@@ -28,7 +28,7 @@ def run(settings: PredictSettings) -> Result:
         Output(output, "its kind", lambda path: True, settings.data)
     model = _find(settings)
     schema = model.schema
-    rows = load_rows(settings, schema.features, schema.label, schema.positive, schema.audio)
+    rows = load_rows(schema=schema, **vars(settings))
     log_proba = model.log_proba(rows.X)
     frame = model.predictions(log_proba)
     values = {

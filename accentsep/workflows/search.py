@@ -7,7 +7,7 @@ from accentsep.workflows.result import Result
 
 
 def run(settings: SearchSettings) -> Result:
-    data = load(settings)
+    data = load(**vars(settings))
     if not settings.scheduler:
         workers = ProcessPool.repaying(settings.workers, settings.work(len(data.y)))
         ProcessPool.warm_up(workers, "accentsep.workflows.trial")

@@ -16,7 +16,7 @@ def tracked(
     settings: Any, compute: Callable[[Any, Dataset], Result], data: Dataset | None = None
 ) -> Result:
     """The run is made only once the result exists, so bad input leaves none behind."""
-    data = data or load(settings)
+    data = data or load(**vars(settings))
     from accentsep.tracking import runs
     from accentsep.tracking.store import Store
 

@@ -16,7 +16,6 @@ from threadpoolctl import threadpool_limits
 from accentsep.data import load
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.estimators.selection import ForwardSelector
-from accentsep.settings.data import DataOptions
 from accentsep.spaces import KernelSpace
 from accentsep.validation.scores import row_losses
 from accentsep.validation.splits import make_folds
@@ -29,7 +28,7 @@ EQUAL = 1e-3
 
 
 def read(name, **options):
-    return load(DataOptions(data=table(name), **options))
+    return load(table(name), **options)
 
 
 def terms(X, covariance):

@@ -15,7 +15,6 @@ from accentsep.data import Dataset, load
 from accentsep.estimators.perceptron_grid import error_grid
 from accentsep.runtime.workers import worker_count
 from accentsep.separability import check_separability, fewest_components
-from accentsep.settings.data import DataOptions
 from accentsep.spaces import KernelSpace
 from accentsep.spaces.gammas import variance_gammas
 from experiments.benchmarks.harness import Row, same_work, table, timed
@@ -46,11 +45,11 @@ def highs_separable(X: np.ndarray, y: np.ndarray) -> bool:
 
 
 def _accent() -> Dataset:
-    return load(DataOptions(data=table("accent-mfcc-data-1.csv")))
+    return load(table("accent-mfcc-data-1.csv"))
 
 
 def _pendigits() -> Dataset:
-    return load(DataOptions(data=table("pendigits.tes"), label="17"))
+    return load(table("pendigits.tes"), label="17")
 
 
 def grid() -> Iterator[Row]:

@@ -29,12 +29,11 @@ def _search(**options) -> tuple[float, pd.DataFrame]:
 def _against_the_usual_stack(name: str, n_trials: int, every: int, targets: dict) -> Iterator[Row]:
     """The usual stack runs each `every`th of the trials that accentsep chose."""
     from accentsep.data import load
-    from accentsep.settings.data import DataOptions
     from accentsep.validation.splits import make_folds
     from experiments.benchmarks import usual_stack
 
     path, shrinkage = table(name), usual_stack.SHRINKAGE
-    data = load(DataOptions(data=path))
+    data = load(path)
     options = {"data": path, "method": "generative", "shrinkage": shrinkage, **RANGES}
     with scratch_folder():
         _search(**options, study="warm-up", n_trials=2)

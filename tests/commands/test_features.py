@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from scipy.signal import lfilter
 
 from accentsep import InputError
 from accentsep.data import load, load_rows, mfcc, recordings
-from accentsep.settings.data import AudioOptions, DataOptions, FeaturesSettings, SourceOptions
+from accentsep.settings.data import AudioOptions, FeaturesSettings
 from accentsep.workflows.features import run
 
 RATE = 48000
@@ -47,7 +48,7 @@ def table(tmp_path):
 
     def table(source, **options):
         result = run(FeaturesSettings(source=source, output=tmp_path / "out.csv", **options))
-        data = load(DataOptions(data=result.output))
+        data = load(result.output)
         assert result.rows == len(data.y)
         return data
 
@@ -138,11 +139,11 @@ def test_settings_survive_a_spreadsheet(corpus, table, tmp_path):
     audio = table(corpus, n_mfcc=5, sample_rate=16000).audio
     frame = pd.read_csv(tmp_path / "out.csv")[::-1]
     frame.to_excel(tmp_path / "renamed.xlsx", index=False)
-    assert load(DataOptions(data=tmp_path / "renamed.xlsx")).audio == audio
+    assert load(tmp_path / "renamed.xlsx").audio == audio
     assert audio == {"sample_rate": 16000, "n_mfcc": 5, "silence_db": 35}
     frame.loc[0, "audio_settings"] = "sample_rate=8000 n_mfcc=5 silence_db=35"
     with pytest.raises(InputError, match="different settings"):
-        load(DataOptions(data=frame))
+        load(frame)
 
 
 @pytest.mark.parametrize(
@@ -192,7 +193,7 @@ def test_new_recordings_get_the_tables_features(corpus, table):
     data = table(corpus, n_mfcc=6, silence_db=25)
 
     def rows(source, audio=data.audio):
-        return load_rows(SourceOptions(data=source), data.features[::-1], data.label, None, audio)
+        return load_rows(source, replace(data, features=data.features[::-1], audio=audio))
 
     for source in (corpus, manifest(corpus, label=data.labels)):
         assert np.array_equal(rows(source).X, data.X[:, ::-1])
@@ -200,7 +201,7 @@ def test_new_recordings_get_the_tables_features(corpus, table):
         with pytest.raises(InputError, match="not fitted on a table from accentsep features"):
             rows(source, audio=None)
         with pytest.raises(InputError, match="accentsep features"):
-            load(DataOptions(data=source))
+            load(source)
     single = rows(corpus / "ah/high/0.wav")
     assert np.array_equal(single.X, data.X[:1, ::-1])
     assert (single.names, single.labels) == ([str(corpus / "ah/high/0.wav")], None)

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from accentsep.data import load
-from accentsep.settings.data import DataOptions
 
 
 @pytest.fixture
@@ -30,4 +29,4 @@ def write(tmp_path):
 @pytest.fixture
 def read(write):
     """Load text, bytes or a frame by way of a file."""
-    return lambda content, **options: load(DataOptions(data=write(content), **options))
+    return lambda content, **options: load(write(content), **options)

@@ -11,7 +11,6 @@ import pytest
 
 from accentsep import InputError
 from accentsep.data import builtin, load
-from accentsep.settings.data import DataOptions
 
 STAND_IN = b"language,X1\nES,1.5\nES,2.5\nUS,3.5\nUS,4.5\n"
 
@@ -54,7 +53,7 @@ def replies(monkeypatch):
 def test_the_table_is_downloaded_once(cache, replies):
     replies += [(200, archive(STAND_IN)), (500, b"")]
     for _ in range(2):
-        assert load(DataOptions(data="uci-accent")).name == "uci-accent"
+        assert load("uci-accent").name == "uci-accent"
     assert list(cache.parent.iterdir()) == [cache]
     assert (cache.read_bytes(), len(replies)) == (STAND_IN, 1)
 
@@ -70,7 +69,7 @@ def test_the_table_is_downloaded_once(cache, replies):
 def test_a_wrong_download_is_not_kept(reply, cause, cache, replies):
     replies.append(reply)
     with pytest.raises(InputError, match=cause):
-        load(DataOptions(data="uci-accent"))
+        load("uci-accent")
     assert not cache.exists()
 
 
@@ -79,7 +78,7 @@ def test_offline_it_says_where_to_put_the_file(cache, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setattr(builtin, "ACCENT_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/")
         with pytest.raises(InputError, match="no connection") as raised:
-            load(DataOptions(data="uci-accent"))
+            load("uci-accent")
     assert str(raised.value).endswith(f"put it at {cache}")
 
 
@@ -87,7 +86,7 @@ def test_an_altered_copy_is_refused_and_left_alone(cache, replies):
     cache.parent.mkdir()
     cache.write_bytes(b"mine")
     with pytest.raises(InputError, match="not the published accent table"):
-        load(DataOptions(data="uci-accent"))
+        load("uci-accent")
     assert cache.read_bytes() == b"mine"
 
 
@@ -96,7 +95,7 @@ def test_the_accent_table_carries_its_inferred_speakers_in_any_form(accent, shar
     assert len(set(zip(accent.groups, accent.y, strict=True))) == 22
     assert accent.group_noun == "inferred speakers"
     frame = pd.read_csv(shared(builtin.ACCENT_FILE), dtype=str)
-    assert load(DataOptions(data="uci-accent")).fingerprint == accent.fingerprint
+    assert load("uci-accent").fingerprint == accent.fingerprint
     assert read(frame.to_csv(sep=";").replace(".", ",")).fingerprint == accent.fingerprint
     assert read(frame, group="none").groups is None
     assert read(frame[::-1]).groups is None
@@ -105,7 +104,7 @@ def test_the_accent_table_carries_its_inferred_speakers_in_any_form(accent, shar
 
 
 def test_the_demo_is_six_accents_of_four_voices_and_says_what_it_is():
-    data = load(DataOptions())
+    data = load()
     assert data.X.shape == (360, 12)
     assert np.bincount(data.y).tolist() == [60] * 6
     assert np.bincount(data.groups).tolist() == [15] * 24

@@ -14,7 +14,6 @@ from hypothesis.extra.numpy import arrays
 from accentsep import InputError
 from accentsep.data import limits, load
 from accentsep.runtime import workers
-from accentsep.settings.data import DataOptions
 
 
 def text(frame, **options):
@@ -74,7 +73,7 @@ def test_a_form_reads_as_the_clean_table(form, frame, read):
     data = read(FORMS[form](frame))
     assert np.array_equal(data.X, frame[["f1", "f2", "f3"]])
     assert data.labels.tolist() == frame["kind"].tolist()
-    assert data.fingerprint == load(DataOptions(data=frame)).fingerprint
+    assert data.fingerprint == load(frame).fingerprint
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", " "])
@@ -118,13 +117,13 @@ def test_every_format_gives_one_fingerprint(frame, read):
     assert read(saved(shuffled_index, "to_parquet")).fingerprint == expected
     triple = (frame[["f1", "f2", "f3"]], frame["kind"].to_numpy(), list(frame["speaker"]))
     for data in (frame, frame.astype(str), frame.set_index("speaker"), triple):
-        assert load(DataOptions(data=data)).fingerprint == expected
+        assert load(data).fingerprint == expected
 
 
 def test_arrays_read_as_a_table_without_a_header(frame, read):
     pair = (frame.iloc[:, 1:].to_numpy(), frame["kind"].tolist())
     from_file = read(text(frame[["f1", "f2", "f3", "kind"]], header=False))
-    assert load(DataOptions(data=pair)).fingerprint == from_file.fingerprint
+    assert load(pair).fingerprint == from_file.fingerprint
 
 
 @pytest.mark.parametrize(
@@ -141,7 +140,7 @@ def test_arrays_read_as_a_table_without_a_header(frame, read):
 )
 def test_bad_arrays_are_refused(data, message):
     with pytest.raises(InputError, match=message):
-        load(DataOptions(data=data))
+        load(data)
 
 
 def test_a_workbook_with_two_tables_needs_a_choice(frame, tmp_path):
@@ -151,10 +150,10 @@ def test_a_workbook_with_two_tables_needs_a_choice(frame, tmp_path):
         frame.to_excel(book, sheet_name="all", index=False)
         frame[:20].to_excel(book, sheet_name="some", index=False)
     with pytest.raises(InputError, match=r"sheets 'all', 'some'; choose one with --sheet"):
-        load(DataOptions(data=path))
-    assert len(load(DataOptions(data=path, sheet="some")).y) == 20
+        load(path)
+    assert len(load(path, sheet="some").y) == 20
     with pytest.raises(InputError, match="only to workbooks"):
-        load(DataOptions(sheet="some"))
+        load(sheet="some")
 
 
 @given(
@@ -165,7 +164,7 @@ def test_floats_come_back_exactly(write, X, dialect):
     X[0] = 0.5
     frame = pd.DataFrame(X, columns=list("abc")).assign(label=list("uuuvvv"))
     path = write(text(frame, sep=dialect[0], decimal=dialect[1]))
-    assert np.array_equal(load(DataOptions(data=path, keep=tuple("abc"))).X, X)
+    assert np.array_equal(load(path, keep=tuple("abc")).X, X)
 
 
 @pytest.mark.parametrize(
@@ -254,7 +253,7 @@ def test_what_is_no_table_is_refused(content, message, read):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.csv does not exist"):
-        load(DataOptions(data=tmp_path / "absent.csv"))
+        load(tmp_path / "absent.csv")
 
 
 @pytest.mark.parametrize("limit", ["ROWS", "COLUMNS", "CLASSES", "FILE_BYTES"])
@@ -269,7 +268,7 @@ def test_a_file_too_large_for_memory_is_refused_unread(tmp_path, monkeypatch):
     with (tmp_path / "big.csv").open("wb") as stream:
         stream.truncate(10**8)
     with pytest.raises(InputError, match=r"Reading big\.csv needs about"):
-        load(DataOptions(data=tmp_path / "big.csv"))
+        load(tmp_path / "big.csv")
 
 
 @given(st.text('01.,;\t "\n-ae#', max_size=60))

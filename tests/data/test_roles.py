@@ -3,7 +3,6 @@ import pytest
 
 from accentsep import InputError
 from accentsep.data import load
-from accentsep.settings.data import DataOptions
 
 ROWS = np.arange(30)
 SCATTERED = np.random.default_rng(1).permutation(900)[:30]
@@ -27,19 +26,19 @@ SCATTERED = np.random.default_rng(1).permutation(900)[:30]
     ],
 )
 def test_public_tables_load_as_published(name, options, shape, classes, groups, shared):
-    data = load(DataOptions(data=shared(name), **options))
+    data = load(shared(name), **options)
     assert (data.X.shape, len(data.classes)) == (shape, classes)
     assert groups == (None if data.groups is None else len(set(data.groups)))
 
 
 def test_the_two_vowel_files_agree(shared, capsys):
-    weka = load(DataOptions(data=shared("vowel.arff")))
+    weka = load(shared("vowel.arff"))
     assert "differ only by case are separate classes: 'hid' and 'hId'" in capsys.readouterr().err
-    plain = load(DataOptions(data=shared("vowel-context.data"), label=14, group=2, drop="1,3"))
+    plain = load(shared("vowel-context.data"), label=14, group=2, drop="1,3")
     assert np.array_equal(weka.X, plain.X)
     assert np.array_equal(weka.groups, plain.groups)
     with pytest.raises(InputError, match=r"column 2 \(15 values\).*--label 14"):
-        load(DataOptions(data=shared("vowel-context.data")))
+        load(shared("vowel-context.data"))
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,13 @@ import pytest
 
 from accentsep import InputError
 from accentsep.data import load, load_rows
-from accentsep.settings.data import DataOptions, SourceOptions
+from accentsep.models.model import Schema
 
 FEATURES = ["f1", "f2", "f3"]
 
 
-def rows(data, features=FEATURES, label="kind", positive=None, **options):
-    return load_rows(SourceOptions(data=data, **options), features, label, positive)
+def rows(data, features=FEATURES, fitted_label="kind", positive=None, **options):
+    return load_rows(data, Schema(features, [], fitted_label, positive, None, ""), **options)
 
 
 def bare(frame):
@@ -37,7 +37,7 @@ def test_a_missing_column_is_named(frame, write):
 
 
 def test_positive_is_applied_as_in_training(frame):
-    expected = load(DataOptions(data=frame, positive="NA")).labels
+    expected = load(frame, positive="NA").labels
     assert np.array_equal(rows(frame, positive="NA").labels, expected)
 
 
@@ -54,7 +54,7 @@ def test_position_is_refused_when_it_is_ambiguous(frame, write):
     for table in (coded, frame[["f1", "f2"]], frame[["f1", "f2"]].assign(n=range(30))):
         with pytest.raises(InputError, match="cannot be matched"):
             rows(write(bare(table)))
-    told = load_rows(SourceOptions(data=write(bare(coded)), label=1), FEATURES, "kind")
+    told = rows(write(bare(coded)), label=1)
     assert np.array_equal(told.X, frame[FEATURES])
 
 

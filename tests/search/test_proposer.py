@@ -15,7 +15,7 @@ from tests.support import blobs
 
 def plan(frame=None, **options):
     settings = SearchSettings(data=blobs() if frame is None else frame, **options)
-    return Plan(settings, load(settings))
+    return Plan(settings, load(**vars(settings)))
 
 
 def bowl(params, bars):

@@ -4,7 +4,6 @@ import pytest
 from accentsep.data import load
 from accentsep.separability import check_separability, components_of, fewest_components
 from accentsep.separability.controls import shuffles
-from accentsep.settings.data import DataOptions
 from accentsep.spaces import KernelSpace, LinearSpace
 from accentsep.spaces.gammas import variance_gammas
 
@@ -41,7 +40,7 @@ def test_bisection_finds_the_column_that_decides(needed, guess):
 @pytest.mark.parametrize("name", TABLES)
 def test_public_tables(shared, name):
     options, principal_components = TABLES[name]
-    data = load(DataOptions(data=shared(name), **options))
+    data = load(shared(name), **options)
     assert check_separability(data.X, data.y).separable is bool(principal_components)
     if principal_components:
         fewest = components_of(LinearSpace(), data.X).fewest(data.y, 100)

@@ -13,7 +13,6 @@ from accentsep.data import load
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.runtime.serialise import npz_bytes
-from accentsep.settings.data import DataOptions
 
 VARIANTS = ("basic", "common", "diagonal")
 METHODS = ("generative", "direct", "grow", "staged", "best-of", "coordinate", "convex")
@@ -129,7 +128,7 @@ def test_a_feature_that_never_varied_is_ignored_whatever_its_later_value(covaria
     ],
 )
 def test_awkward_public_tables_fit_with_the_defaults(shared, name, label):
-    data = load(DataOptions(data=shared(name), label=label))
+    data = load(shared(name), label=label)
     for covariance in VARIANTS:
         model = GaussianClassifier(covariance, "generative").fit(data.X, data.y)
         assert_probabilities(model, data.X)
