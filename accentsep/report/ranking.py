@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from accentsep.choices import Method
 from accentsep.report.canvas import GREY, class_style, literal, new_figure
 from accentsep.report.summary import Plot
-from accentsep.settings.gaussian import Method
 
 Lines = Mapping[str, np.ndarray]
 MOST_NAMED = 40

@@ -1,17 +1,12 @@
 """What the spaces share: the stored form, the scaling of components and their signs."""
 
 from collections.abc import Mapping
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from accentsep.errors import InputError
-from accentsep.settings.spaces import SpaceOptions
-
 EPS = float(np.finfo(float).eps)
-PROJECTION = SpaceOptions.model_fields["projection"].default
 POWERS = {"unit": 0.0, "standard": 0.5, "eigenvalue": 1.0}
 
 
@@ -31,22 +26,15 @@ class Space(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        space = cls()
+        space = cls().set_output(transform="default")
         for key in cls.stored:
             setattr(space, f"{key}_", np.asarray(arrays[key], dtype=float)[()])
         space.n_features_in_ = len(space.mean_)
         return space
 
 
-def check_count(name: str, value: Any) -> None:
-    if value is not None and not (isinstance(value, Integral) and int(value) > 0):
-        raise InputError(f"{name} is {value!r}; give a positive whole number or None.")
-
-
 def lengths(eigenvalues: np.ndarray, projection: str) -> np.ndarray:
     """The length that this projection gives each component over the training rows."""
-    if projection not in POWERS:
-        raise InputError(f"projection is {projection!r}; choose from {', '.join(POWERS)}.")
     return eigenvalues ** POWERS[projection]
 
 

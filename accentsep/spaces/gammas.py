@@ -35,7 +35,7 @@ def variance_limits(X: np.ndarray) -> tuple[float, float]:
         raise InputError(
             f"the variance rule is undefined here: feature {variances.argmin() + 1} has variance "
             f"{variances.min():.3g}, and each must exceed {VARIANCE_PAD}; "
-            "give --gamma, or use --gamma-rule median"
+            "give `gamma`, or use `gamma_rule='median'`"
         )
     return 0.5 / (variances.max() + VARIANCE_PAD), 0.5 / (variances.min() - VARIANCE_PAD)
 
@@ -47,6 +47,6 @@ def variance_gammas(X: np.ndarray) -> list[float]:
     if steps > MAX_GAMMAS:
         raise InputError(
             f"the variance rule gives {steps:,} gammas here, and the limit is {MAX_GAMMAS}; "
-            "give --gamma, or use --gamma-rule median"
+            "give `gamma`, or use `gamma_rule='median'`"
         )
     return (low + VARIANCE_STEP * np.arange(steps)).tolist()

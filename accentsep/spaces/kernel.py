@@ -6,7 +6,6 @@ That keeps its digits when gamma is tiny, and holds no denormal numbers when gam
 
 from collections.abc import Iterator
 from functools import partial
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +14,10 @@ from scipy.spatial.distance import cdist
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from accentsep.errors import InputError
+from accentsep.choices import Projection
+from accentsep.runtime.parameters import POSITIVE, check_parameters, integer, one_of
 from accentsep.runtime.workers import require_memory
-from accentsep.settings.spaces import Projection
-from accentsep.spaces.base import EPS, PROJECTION, Space, check_count, lengths, signs
+from accentsep.spaces.base import EPS, Space, lengths, signs
 from accentsep.spaces.eigen import (
     Eigenpairs,
     krylov_eigenpairs,
@@ -128,7 +127,7 @@ class KernelSpace(Space):
         self,
         gamma: float | None = None,
         n_components: int | None = None,
-        projection: Projection = PROJECTION,
+        projection: Projection = "standard",
         landmarks: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -159,18 +158,20 @@ class KernelSpace(Space):
 
     def _fit(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
         """The centred rows, and their components if the fit has them at hand."""
-        check_count("n_components", self.n_components)
-        check_count("landmarks", self.landmarks)
-        gamma: Any = self.gamma
-        if gamma is not None and not (isinstance(gamma, Real) and 0 < float(gamma) < np.inf):
-            raise InputError(f"gamma is {gamma!r}; give a positive number or None.")
+        check_parameters(
+            self,
+            gamma=POSITIVE.or_none(),
+            n_components=integer(1).or_none(),
+            projection=one_of(Projection),
+            landmarks=integer(1).or_none(),
+        )
         X = validate_data(self, X, dtype=np.float64)
         require_memory(
             kernel_bytes(len(X), self.landmarks),
             f"Kernel PCA of {len(X):,} rows",
             "use fewer rows, or approximate it with a few hundred landmarks",
         )
-        self.gamma_ = median_gamma(X) if gamma is None else float(gamma)
+        self.gamma_ = float(self.gamma or median_gamma(X))
         self.mean_ = centre_of(X)
         centred = X - self.mean_
         if self.landmarks is None or self.landmarks >= len(X):

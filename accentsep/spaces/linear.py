@@ -1,13 +1,13 @@
 """Affine spaces: scaled features and principal components."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from accentsep.errors import InputError
-from accentsep.settings.spaces import Projection
-from accentsep.spaces.base import EPS, PROJECTION, Space, check_count, lengths, signs
+from accentsep.choices import Projection
+from accentsep.runtime.parameters import check_parameters, integer, one_of
+from accentsep.spaces.base import EPS, Space, lengths, signs
 
 
 def centre_of(X: np.ndarray) -> np.ndarray:
@@ -71,8 +71,7 @@ class Scaler(Affine):
         self.kind = kind
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        if self.kind not in ("standard", "whiten"):
-            raise InputError(f"kind is {self.kind!r}; choose standard or whiten.")
+        check_parameters(self, kind=one_of(Literal["standard", "whiten"]))
         X = validate_data(self, X, dtype=np.float64)
         self.mean_ = centre_of(X)
         scaling = whitening if self.kind == "whiten" else inverse_deviations
@@ -87,13 +86,13 @@ class LinearSpace(Affine):
     """
 
     def __init__(
-        self, n_components: int | None = None, projection: Projection = PROJECTION
+        self, n_components: int | None = None, projection: Projection = "standard"
     ) -> None:
         self.n_components = n_components
         self.projection = projection
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        check_count("n_components", self.n_components)
+        check_parameters(self, n_components=integer(1).or_none(), projection=one_of(Projection))
         X = validate_data(self, X, dtype=np.float64)
         self.mean_ = centre_of(X)
         values, axes = principal_axes(X - self.mean_, blur_of(X))
@@ -106,4 +105,4 @@ class LinearSpace(Affine):
 
 
 def scaled(kind: str, X: np.ndarray) -> np.ndarray:
-    return X if kind == "none" else Scaler(kind).fit_transform(X)
+    return X if kind == "none" else np.asarray(Scaler(kind).fit_transform(X))

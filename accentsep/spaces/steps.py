@@ -21,13 +21,16 @@ def space_steps(
     projection: Projection = "standard",
     landmarks: int | None = None,
 ) -> dict[str, Any]:
-    """The unfitted steps "scale" and "space", without those that would do nothing."""
+    """The unfitted steps "scale" and "space", without those that would do nothing.
+
+    They return arrays, whatever scikit-learn's global `transform_output` is.
+    """
     steps: dict[str, Any] = {} if scale == "none" else {"scale": Scaler(scale)}
     if space == "pca":
         steps["space"] = LinearSpace(n_components, projection)
     if space == "kpca":
         steps["space"] = KernelSpace(gamma, n_components, projection, landmarks)
-    return steps
+    return {name: step.set_output(transform="default") for name, step in steps.items()}
 
 
 def default_components(rows: int) -> int:

@@ -12,7 +12,6 @@ from sklearn.utils.estimator_checks import check_estimator
 from accentsep.errors import InputError
 from accentsep.runtime import workers
 from accentsep.settings import build
-from accentsep.settings.spaces import SpaceOptions
 from accentsep.spaces import (
     EXACT_ROWS,
     KernelSpace,
@@ -166,8 +165,8 @@ def test_an_exact_fit_that_cannot_fit_is_refused(monkeypatch):
 
 
 def test_steps_that_do_nothing_are_left_out():
-    assert space_steps(SpaceOptions()) == []
-    steps = dict(space_steps(SpaceOptions(gamma=0.5, scale="whiten"), landmarks=9))
+    assert space_steps() == {}
+    steps = space_steps("kpca", "whiten", gamma=0.5, landmarks=9)
     assert (steps["scale"].kind, steps["space"].gamma, steps["space"].landmarks) == (
         "whiten",
         0.5,

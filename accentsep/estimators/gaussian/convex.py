@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
+from accentsep.choices import Covariance
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import density
 from accentsep.estimators.gaussian.density import Gaussians, invert, whiten
@@ -10,7 +11,6 @@ from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.objective import Fit
 from accentsep.estimators.gaussian.optimiser import Point, Solve, minimise
 from accentsep.estimators.gaussian.terms import Frame, count_terms, expand, pack, upper
-from accentsep.settings.gaussian import Covariance
 
 MAX_COEFFICIENTS = 10_000
 MAX_CELLS = 50_000_000
@@ -31,9 +31,9 @@ def check_size(covariance: Covariance, n_rows: int, d: int, n_classes: int) -> N
     terms = count_terms(covariance, d)
     if terms * n_classes > MAX_COEFFICIENTS or terms * n_rows > MAX_CELLS:
         raise InputError(
-            f"--method convex would need {terms:,} terms for each of {n_classes} classes and "
+            f"`method='convex'` would need {terms:,} terms for each of {n_classes} classes and "
             f"{n_rows:,} rows (limits: {MAX_COEFFICIENTS:,} terms x classes, {MAX_CELLS:,} terms x "
-            "rows); use --method direct, or fewer features"
+            "rows); use `method='direct'`, or fewer features"
         )
 
 

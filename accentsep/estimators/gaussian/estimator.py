@@ -1,15 +1,15 @@
 """The Gaussian classifier as a scikit-learn estimator."""
 
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from accentsep.choices import Covariance, Method, RandomStart
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import convex, density
 from accentsep.estimators.gaussian.density import Gaussians
@@ -17,13 +17,17 @@ from accentsep.estimators.gaussian.generative import estimate
 from accentsep.estimators.gaussian.methods import Trainer
 from accentsep.estimators.gaussian.optimiser import least_gain
 from accentsep.estimators.gaussian.threads import one_thread
+from accentsep.runtime.parameters import (
+    FRACTION,
+    NON_NEGATIVE,
+    POSITIVE,
+    check_parameters,
+    integer,
+    one_of,
+)
 from accentsep.runtime.workers import require_memory
-from accentsep.settings.base import Options
-from accentsep.settings.gaussian import Covariance, FitOptions, Method, RandomStart
 
-Checked = TypeVar("Checked", bound=Options)
-
-DEFAULTS = FitOptions()
+DEFAULT_PENALTY = 10.0
 LABEL_KINDS = "iubU"
 """Integers, booleans and text: arrays of these can only hold classes."""
 TOL_PENALISED, TOL_UNPENALISED = 1e-4, 1e-9
@@ -44,14 +48,14 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        covariance: Covariance = DEFAULTS.covariance,
-        method: Method = DEFAULTS.method,
-        shrinkage: float | None = DEFAULTS.shrinkage,
-        penalty: float = DEFAULTS.penalty,
-        max_iter: int = DEFAULTS.max_iter,
-        tol: float | None = DEFAULTS.tol,
-        restarts: int = DEFAULTS.restarts,
-        random_start: RandomStart = DEFAULTS.random_start,
+        covariance: Covariance = "basic",
+        method: Method = "direct",
+        shrinkage: float | None = None,
+        penalty: float = DEFAULT_PENALTY,
+        max_iter: int = 1000,
+        tol: float | None = None,
+        restarts: int = 0,
+        random_start: RandomStart = "means",
         random_state: Any = 0,
     ) -> None:
         self.covariance = covariance
@@ -95,7 +99,17 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         self, X: np.ndarray, codes: np.ndarray, names: Any, size: int | None = None
     ) -> Trainer:
         """This classifier's method on these rows, for subsets of up to `size` features."""
-        options = checked(FitOptions, self)
+        check_parameters(
+            self,
+            covariance=one_of(Covariance),
+            method=one_of(Method),
+            shrinkage=FRACTION.or_none(),
+            penalty=NON_NEGATIVE,
+            max_iter=integer(1),
+            tol=POSITIVE.or_none(),
+            restarts=integer(0),
+            random_start=one_of(RandomStart),
+        )
         (n_rows, d), n_classes = X.shape, len(names)
         if self.method == "convex":
             convex.check_size(self.covariance, n_rows, size or d, n_classes)
@@ -104,13 +118,13 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         require_memory(
             8 * (copies * cells + 4 * n_classes * n_rows),
             f"fitting {n_classes:,} classes in {d:,} dimensions",
-            "use fewer features or --covariance diagonal",
+            "use fewer features or `covariance='diagonal'`",
         )
-        least = PENALISED_SHRINKAGE if options.penalty and self.method != "generative" else 0.0
-        moments = estimate(X, codes, names, self.covariance, options.shrinkage, size, least)
-        tol = options.tol or (TOL_PENALISED if options.penalty else TOL_UNPENALISED)
+        least = PENALISED_SHRINKAGE if self.penalty and self.method != "generative" else 0.0
+        moments = estimate(X, codes, names, self.covariance, self.shrinkage, size, least)
+        tol = self.tol or (TOL_PENALISED if self.penalty else TOL_UNPENALISED)
         return Trainer(
-            X, codes, moments, self.covariance, self.method, options.penalty, options.max_iter, tol
+            X, codes, moments, self.covariance, self.method, self.penalty, self.max_iter, tol
         )
 
     def predict(self, X: Any) -> np.ndarray:
@@ -163,17 +177,6 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.gaussians_ = np.asarray(arrays["classes"]), model
         self.n_features_in_ = model.means.shape[1]
         return self
-
-
-def checked(kind: type[Checked], estimator: BaseEstimator) -> Checked:
-    """The estimator's parameters, held to the rules of the options that they stand for."""
-    try:
-        return kind(**{name: getattr(estimator, name) for name in kind.model_fields})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(
-            f"{fault['loc'][0]} cannot be {fault['input']!r}: {fault['msg']}"
-        ) from None
 
 
 def encode(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
+from accentsep.choices import Covariance
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian.density import Gaussians, diagonals
 from accentsep.runtime.console import count
-from accentsep.settings.gaussian import Covariance
 
 SINGULAR = 1e-11
 """A feature is redundant when the features before it leave this share of its variance."""
@@ -73,7 +73,7 @@ class Moments(NamedTuple):
         )
         return InputError(
             f"{whose} is singular ({count(rows, 'row')}; a feature is constant there or follows "
-            "from the others); raise --shrinkage, or leave it out to have it chosen"
+            "from the others); raise `shrinkage`, or leave it out to have it chosen"
         )
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from accentsep.choices import Covariance, Method, RandomStart
 from accentsep.estimators.gaussian import density, subspace
 from accentsep.estimators.gaussian.convex import Softmax
 from accentsep.estimators.gaussian.density import Gaussians
 from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.objective import Fit, Objective
 from accentsep.estimators.gaussian.optimiser import least_gain
-from accentsep.settings.gaussian import Covariance, Method, RandomStart
 
 GROWING = ("grow", "staged", "best-of")
 STEPS_PER_DIMENSION = 10

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from accentsep.choices import Covariance
 from accentsep.estimators.gaussian.density import Gaussians, invert, middle, unwhiten, whiten
 from accentsep.estimators.gaussian.generative import Moments
-from accentsep.settings.gaussian import Covariance
 
 
 class Frame:

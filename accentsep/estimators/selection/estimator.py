@@ -8,17 +8,16 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from accentsep.choices import Criterion
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
-from accentsep.estimators.gaussian.estimator import checked, encode
+from accentsep.estimators.gaussian.estimator import encode
 from accentsep.estimators.gaussian.threads import one_thread
 from accentsep.estimators.selection.forward import follow, rank
 from accentsep.estimators.selection.pace import Pace
 from accentsep.estimators.selection.subsets import empty_subset
-from accentsep.settings.gaussian import Criterion, RankingOptions
+from accentsep.runtime.parameters import check_parameters, integer, one_of
 from accentsep.validation.splits import make_folds
-
-DEFAULTS = RankingOptions()
 
 
 class ForwardSelector(SelectorMixin, BaseEstimator):
@@ -35,10 +34,10 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
     def __init__(
         self,
         classifier: GaussianClassifier | None = None,
-        criterion: Criterion = DEFAULTS.criterion,
-        max_features: int | None = DEFAULTS.max_features,
-        folds: int = DEFAULTS.folds,
-        workers: int | None = DEFAULTS.workers,
+        criterion: Criterion = "cv",
+        max_features: int | None = None,
+        folds: int = 5,
+        workers: int | None = None,
         random_state: int = 0,
     ) -> None:
         self.classifier = classifier
@@ -50,10 +49,16 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """With `groups`, cross-validation holds out whole groups."""
-        options = checked(RankingOptions, self)
+        check_parameters(
+            self,
+            criterion=one_of(Criterion),
+            max_features=integer(1).or_none(),
+            folds=integer(2),
+            workers=integer(1).or_none(),
+        )
         classifier = self.classifier or GaussianClassifier(method="generative")
         if not isinstance(classifier, GaussianClassifier) or classifier.restarts:
-            raise InputError("classifier must be a GaussianClassifier without restarts")
+            raise InputError("`classifier` must be a GaussianClassifier without `restarts`")
         X, y = validate_data(self, X, y, dtype=np.float64)
         classes, y = encode(y)
         names = classes.tolist()
@@ -61,17 +66,17 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
             groups = np.unique(column_or_1d(groups), return_inverse=True)[1]
             if len(groups) != len(y):
                 raise InputError(
-                    f"groups has {len(groups)} entries for {len(y)} rows; give one a row"
+                    f"`groups` has {len(groups)} entries for {len(y)} rows; give one a row"
                 )
-        size = min(options.max_features or X.shape[1], X.shape[1])
+        size = min(self.max_features or X.shape[1], X.shape[1])
         with one_thread():
             whole = empty_subset(classifier, X, y, names, size)
             subsets = [whole]
-            if options.criterion == "cv":
-                folds = make_folds(X, y, groups, options.folds, self.random_state)
+            if self.criterion == "cv":
+                folds = make_folds(X, y, groups, self.folds, self.random_state)
                 subsets = [empty_subset(classifier, X, y, names, size, fold) for fold in folds]
-            ranking, curve = rank(subsets, np.ptp(X, axis=0) > 0, size, Pace(options.workers))
-            train = curve if options.criterion == "train" else follow(whole, ranking)
+            ranking, curve = rank(subsets, np.ptp(X, axis=0) > 0, size, Pace(self.workers))
+            train = curve if self.criterion == "train" else follow(whole, ranking)
         self.ranking_, self.loss_ = np.array(ranking), curve.losses
         self.train_loss_, self.train_errors_ = train.losses, train.errors
         return self

@@ -47,7 +47,7 @@ def check_depth(subsets: Sequence[Subset], d: int, depth: int) -> None:
     if len(subsets) * _subsets(d, depth) > limit:
         raise InputError(
             f"trying every subset of up to {depth} of {d:,} features takes more than the limit "
-            f"of {limit:,} fits; lower --verify"
+            f"of {limit:,} fits; lower `verify`"
         )
 
 

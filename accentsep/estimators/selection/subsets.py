@@ -175,7 +175,7 @@ def empty_subset(
     if len(seen) < 2:
         raise InputError(
             f"a training fold holds only class '{names[seen[0]]}'; add rows or groups of the "
-            "other classes, or use --criterion train"
+            "other classes, or use `criterion='train'`"
         )
     trainer = classifier.trainer(train_X, codes, [names[code] for code in seen], size)
     if fold is None:

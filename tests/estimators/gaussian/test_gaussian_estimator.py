@@ -140,7 +140,7 @@ def test_awkward_public_tables_fit_with_the_defaults(shared, name, label):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("covariance", ["basic", "diagonal"])
 def test_without_shrinkage_a_singular_class_is_named(covariance, method):
-    with pytest.raises(InputError, match=r"class 'birch' is singular.*--shrinkage"):
+    with pytest.raises(InputError, match=r"class 'birch' is singular.*`shrinkage`"):
         GaussianClassifier(covariance, method, 0).fit(AWKWARD["constant in one class"][0], NAMES)
 
 
@@ -156,7 +156,7 @@ def test_without_shrinkage_a_singular_pooled_covariance_is_refused(method):
     "options", [{"covariance": "full"}, {"shrinkage": 2}, {"penalty": -1}, {"max_iter": 0}]
 )
 def test_a_bad_parameter_is_named(options):
-    with pytest.raises(InputError, match=f"{next(iter(options))} cannot be"):
+    with pytest.raises(InputError, match=f"`{next(iter(options))}` cannot be"):
         GaussianClassifier(**options).fit(X, Y)
 
 

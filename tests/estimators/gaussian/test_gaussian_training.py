@@ -165,6 +165,6 @@ def test_the_iteration_limit_is_reported():
 
 def test_convex_refuses_a_size_that_direct_takes():
     X, y = classes(d=100)
-    with pytest.raises(InputError, match="--method direct"):
+    with pytest.raises(InputError, match="`method='direct'`"):
         GaussianClassifier(method="convex").fit(X, y)
     assert GaussianClassifier(method="direct").fit(X, y).score(X, y) > 0.95

@@ -1,0 +1,39 @@
+"""Checks of an estimator's parameters. pydantic is not used, so that a saved model needs less."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, NamedTuple, get_args
+
+from accentsep.errors import InputError
+
+
+class Rule(NamedTuple):
+    accepts: Callable[[Any], bool]
+    wanted: str
+
+    def or_none(self) -> "Rule":
+        return Rule(lambda value: value is None or self.accepts(value), f"{self.wanted}, or None")
+
+
+def one_of(literal: Any) -> Rule:
+    return Rule(get_args(literal).__contains__, f"one of {', '.join(get_args(literal))}")
+
+
+def integer(least: int) -> Rule:
+    return Rule(lambda v: isinstance(v, Integral) and v >= least, f"a whole number from {least}")
+
+
+def _number(accepts: Callable[[Any], bool], wanted: str) -> Rule:
+    return Rule(lambda v: isinstance(v, Real) and math.isfinite(v) and accepts(v), wanted)
+
+
+POSITIVE = _number(lambda value: value > 0, "a positive number")
+NON_NEGATIVE = _number(lambda value: value >= 0, "a number from 0")
+FRACTION = _number(lambda value: 0 <= value <= 1, "a number from 0 to 1")
+
+
+def check_parameters(estimator: object, **rules: Rule) -> None:
+    for name, rule in rules.items():
+        if not rule.accepts(value := getattr(estimator, name)):
+            raise InputError(f"`{name}` cannot be {value!r}; give {rule.wanted}")
