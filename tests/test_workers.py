@@ -2,11 +2,12 @@ import os
 
 import pytest
 
-from accentsep.runtime import workers
+from accentsep import InputError
+from accentsep.runtime import memory, workers
 
 
 def test_workers_are_as_many_as_memory_holds(monkeypatch):
-    monkeypatch.setattr(workers, "available_memory", lambda: 10**9)
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**9)
     assert [workers.worker_count(8, each) for each in (0, 3e8, 5e9)] == [8, 3, 1]
 
 
@@ -17,8 +18,11 @@ def test_results_keep_their_order_and_errors_their_type(mapper):
         mapper(int, ["1", "x"], 2)
 
 
-def test_a_death_costs_only_its_own_task():
-    with workers.ProcessPool(2) as pool:
-        futures = [pool.submit(abs, -1), pool.submit(os._exit, 1), pool.submit(abs, -3)]
-        assert isinstance(futures[1].exception(), workers.WorkerDied)
-        assert [futures[0].result(), futures[2].result()] == [1, 3]
+def test_a_job_shorter_than_a_start_up_gets_one_worker():
+    assert [workers.worker_count(4, seconds=seconds) for seconds in (1, 60)] == [1, 4]
+
+
+def test_a_death_is_named_and_the_next_job_gets_new_processes():
+    with pytest.raises(InputError, match="worker process died"):
+        workers.map_processes(os._exit, [1, 1], 2)
+    assert workers.map_processes(abs, [-1, -3], 2) == [1, 3]

@@ -1,7 +1,7 @@
 """The largest inputs that are read."""
 
 from accentsep.errors import InputError
-from accentsep.runtime.workers import require_memory
+from accentsep.runtime.memory import require_memory
 
 FILE_BYTES = 1_000_000_000
 ROWS = 2_000_000

@@ -9,7 +9,8 @@ from numba import njit
 from accentsep.errors import InputError
 from accentsep.estimators.perceptron import best_class, epoch_orders, run_epoch, with_bias
 from accentsep.runtime.console import progress
-from accentsep.runtime.workers import map_threads, require_memory
+from accentsep.runtime.memory import require_memory
+from accentsep.runtime.workers import map_threads
 
 GRID_WORK = 3e10
 """Multiplications that a grid may take by default: a few seconds."""

@@ -4,17 +4,20 @@ import io
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
-from accentsep.data.dataset import Dataset
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.runtime.serialise import npz_bytes
 from accentsep.spaces import KernelSpace, LinearSpace, Scaler
+
+if TYPE_CHECKING:
+    from accentsep.data import Dataset
 
 FORMAT_VERSION = 1
 WEIGHTS = "weights.npz"
@@ -45,13 +48,29 @@ class Model:
     schema: Schema
 
     @classmethod
-    def of(cls, pipeline: Pipeline, data: Dataset) -> Self:
+    def of(cls, pipeline: Pipeline, data: "Dataset") -> Self:
         """From a pipeline fitted on `data`, with its class codes or its class names."""
         steps = [step for _, step in pipeline.steps]
         known = steps[-1].classes_.tolist()
         classes = [name if isinstance(name, str) else data.classes[name] for name in known]
         about = (data.label, data.positive, data.audio, data.notice)
         return cls(steps, Schema(list(data.features), classes, *about))
+
+    @classmethod
+    def fit(cls, steps: list[Any], data: "Dataset") -> Self:
+        """Fit transformers and then a classifier."""
+        return cls.fit_transform(steps, data)[0]
+
+    @classmethod
+    def fit_transform(cls, steps: list[Any], data: "Dataset") -> tuple[Self, np.ndarray]:
+        """As `fit`, with the training rows in the model's space."""
+        points = data.X
+        with config_context(assume_finite=True, transform_output="default"):
+            for step in steps[:-1]:
+                points = step.fit_transform(points)
+            classes = steps[-1].fit(points, data.labels).classes_.tolist()
+        about = (data.label, data.positive, data.audio, data.notice)
+        return cls(steps, Schema(list(data.features), classes, *about)), points
 
     def log_proba(self, X: np.ndarray, classes: Sequence[str] | None = None) -> np.ndarray:
         """A column for each of `classes`, which include the model's own; the others get -inf."""

@@ -3,17 +3,22 @@
 import re
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
+if TYPE_CHECKING:  # a served model imports this module, and need not have tqdm
+    from tqdm import tqdm
 
 
 def note(text: str) -> None:
+    from tqdm import tqdm
+
     tqdm.write(text, file=sys.stderr)
 
 
-def progress(items: Iterable[Any] | None, title: str, **options: Any) -> tqdm:
+def progress(items: Iterable[Any] | None, title: str, **options: Any) -> "tqdm":
     """A bar that shows only if the work lasts, and redraws rarely when it goes to a log."""
+    from tqdm import tqdm
+
     interval = 0.1 if sys.stderr.isatty() else 5.0
     return tqdm(items, title, file=sys.stderr, delay=0.5, mininterval=interval, **options)
 

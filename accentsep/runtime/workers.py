@@ -1,22 +1,23 @@
-"""How many workers fit, and the threads and processes that run them."""
+"""How many workers to use, and the threads and processes that run them."""
 
 import gc
+import math
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from importlib import import_module
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import psutil
 from joblib.externals import loky
 from threadpoolctl import threadpool_limits
 
 from accentsep.errors import InputError
+from accentsep.runtime import memory
 from accentsep.runtime.console import progress
 
 Item = TypeVar("Item")
@@ -24,116 +25,67 @@ Value = TypeVar("Value")
 
 LIBRARY_BYTES = 200_000_000
 """About what a worker process holds before it starts any work."""
-WORTH_PROCESSES = 15_000
-"""Trials times rows: a few seconds of work."""
+START_UP_SECONDS = 3.0
 MOST_DEFAULT_WORKERS = 16
 """With more trials under way at once, a search could learn little from the earlier ones."""
+WORKER_DIED = "the worker process died: it was killed, or ran out of memory"
 
-_WORKER_ENVIRONMENT = {
-    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
-    "VECLIB_MAXIMUM_THREADS": "1",
-}
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-class WorkerDied(RuntimeError):
-    """The process running a task ended before it answered."""
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+_ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
+_pools: dict[int, loky.ProcessPoolExecutor] = {}
+"""The one open pool, by its size. loky's own reusable pool belongs to the caller's joblib."""
 
 
-def available_memory() -> int:
-    """Bytes this process may still take: the least that machine, container and ulimit allow."""
-    process = psutil.Process()
-    used = process.memory_info()
-    limits = [psutil.virtual_memory().available]
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()) - used.rss)
-    if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        limits.append(cap - used.vms)
-    return max(0, min(limits))
+def worker_count(requested: int | None, bytes_each: float = 0, seconds: float = math.inf) -> int:
+    """The workers asked for, or one a core, as far as memory allows.
 
-
-def require_memory(needed: float, what: str, remedy: str) -> None:
-    if needed > 2**26 and needed > (free := available_memory()):
-        raise InputError(
-            f"{what} needs about {needed / 1e9:.2f} GB of memory and {free / 1e9:.2f} GB is "
-            f"available; {remedy}"
-        )
-
-
-def worker_count(requested: int | None, bytes_each: float = 0) -> int:
-    """The workers asked for, or one a core; never more than memory holds."""
+    One worker if the job's estimated `seconds` are shorter than a process's start-up.
+    """
+    if seconds < START_UP_SECONDS:
+        return 1
     wanted = requested or min(loky.cpu_count(), MOST_DEFAULT_WORKERS)
-    fitting = int(available_memory() // bytes_each) if bytes_each else wanted
+    fitting = int(memory.available_memory() // bytes_each) if bytes_each else wanted
     return max(1, min(wanted, fitting))
 
 
-class ProcessPool(Executor):
-    """Worker processes that are each watched alone, so a death costs only that worker's task.
-
-    Idle processes outlive the pool for a while, and the next pool takes them over.
-    """
-
-    _idle: list[loky.ProcessPoolExecutor] = []  # noqa: RUF012
-
-    def __init__(self, workers: int) -> None:
-        self._threads = ThreadPoolExecutor(workers, "accentsep-worker")
-        self._busy: set[loky.ProcessPoolExecutor] = set()
-
-    @classmethod
-    def repaying(cls, requested: int | None, work: float) -> int | None:
-        """`requested`, unless the work would end before more processes had repaid their start."""
-        if work >= WORTH_PROCESSES:
-            return requested
-        return max(1, min(worker_count(requested), len(cls._idle)))
-
-    @classmethod
-    def warm_up(cls, requested: int | None, module: str) -> None:
-        """Start the processes now, so that they import `module` while the caller gets ready."""
-        for _ in range(worker_count(requested, LIBRARY_BYTES) - len(cls._idle)):
-            process = _new_process()
-            process.submit(_preload, module)
-            cls._idle.append(process)
-
-    def submit(self, function: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Future[Value]:
-        return self._threads.submit(self._call, function, *args, **kwargs)
-
-    def _call(self, function: Callable[..., Value], *args: Any, **kwargs: Any) -> Value:
-        process, future = self._start(function, *args, **kwargs)
-        self._busy.add(process)
-        try:
-            error = future.exception()
-        finally:
-            self._busy.discard(process)
-        if isinstance(error, BrokenExecutor):
-            raise WorkerDied("the worker process died: it was killed, or ran out of memory")
-        self._idle.append(process)
-        return future.result()
-
-    def _start(self, *call: Any, **kwargs: Any) -> tuple[loky.ProcessPoolExecutor, Future[Any]]:
-        while True:
-            try:
-                process = self._idle.pop()
-            except IndexError:
-                process = _new_process()
-            with suppress(BrokenExecutor, RuntimeError):  # it ended while idle
-                return process, process.submit(*call, **kwargs)
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Drop what is queued and end what still runs."""
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        for process in list(self._busy):
-            process.shutdown(wait=False, kill_workers=True)
+def process_pool(workers: int) -> Executor:
+    """A pool of this many processes. It stays open for the next job, which saves their start-up."""
+    if workers not in _pools:
+        close_pool()
+        _pools[workers] = loky.ProcessPoolExecutor(
+            workers, timeout=300, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
+    try:
+        _pools[workers].submit(int)
+    except BrokenExecutor:  # one of its processes died
+        close_pool()
+        return process_pool(workers)
+    return _pools[workers]
 
 
-def _new_process() -> loky.ProcessPoolExecutor:
-    return loky.ProcessPoolExecutor(
-        1, timeout=300, initializer=_serve, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
-    )
+def close_pool() -> None:
+    """End the processes, and whatever they are running."""
+    while _pools:
+        _pools.popitem()[1].shutdown(kill_workers=True)
 
 
-def _serve(owner: int) -> None:
-    """Leave Ctrl-C to the owner, and do not outlive it."""
+@contextmanager
+def closing_pool_on_error() -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        close_pool()
+        raise
+
+
+def warm_up(workers: int, module: str) -> None:
+    """Start the processes now, so that they import `module` while the caller gets ready."""
+    for _ in range(workers):
+        process_pool(workers).submit(_preload, module)
+
+
+def _follow(owner: int) -> None:
+    """In a worker: leave Ctrl-C to the owning process, and do not outlive it."""
 
     def watch(process: psutil.Process) -> None:
         with suppress(psutil.Error):
@@ -174,8 +126,12 @@ def map_processes(
     items = list(items)
     if workers == 1 or len(items) == 1:
         return map_threads(function, items, 1, title)
-    with ProcessPool(workers) as pool:
-        return _collect(pool.map(function, items), len(items), title)
+    try:
+        with closing_pool_on_error():
+            futures = [process_pool(workers).submit(function, item) for item in items]
+            return _collect((future.result() for future in futures), len(items), title)
+    except BrokenExecutor:
+        raise InputError(f"{WORKER_DIED}; use fewer rows or `workers`") from None
 
 
 def _collect(values: Iterable[Value], total: int, title: str | None) -> list[Value]:

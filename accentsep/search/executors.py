@@ -1,14 +1,14 @@
 """Where trials run: in local processes, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from accentsep.errors import InputError, StoreError
 from accentsep.runtime.console import note, redact
-from accentsep.runtime.workers import ProcessPool, WorkerDied
+from accentsep.runtime.workers import closing_pool_on_error, process_pool
 from accentsep.search.loop import Submit
 from accentsep.search.scoring import Task
 from accentsep.search.trials import Files, Outcome, Params
@@ -26,8 +26,13 @@ def _wait(future: Any, death: type[Exception], timeout: float | None) -> tuple[O
 @contextmanager
 def local(work: Work, task: Task, workers: int, processes: int) -> Iterator[tuple[Submit, int]]:
     """The trials follow from `workers`, however few `processes` a short study is worth."""
-    with ProcessPool(processes) as pool:
-        yield lambda *job: partial(_wait, pool.submit(work, task, *job), WorkerDied), workers
+    with closing_pool_on_error():
+        yield (
+            lambda *job: partial(
+                _wait, process_pool(processes).submit(work, task, *job), BrokenExecutor
+            ),
+            workers,
+        )
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from accentsep.errors import InputError
-from accentsep.runtime.workers import require_memory
+from accentsep.runtime.memory import require_memory
 from accentsep.separability.constraints import Constraints, class_scores
 from accentsep.separability.systems import FastSystem, PreciseSystem
 

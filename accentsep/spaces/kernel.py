@@ -15,8 +15,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from accentsep.choices import Projection
+from accentsep.runtime.memory import require_memory
 from accentsep.runtime.parameters import POSITIVE, check_parameters, integer, one_of
-from accentsep.runtime.workers import require_memory
 from accentsep.spaces.base import EPS, Space, lengths, signs
 from accentsep.spaces.eigen import (
     Eigenpairs,

@@ -16,9 +16,8 @@ from accentsep.report import page
 from accentsep.runtime.console import note
 from accentsep.runtime.files import Output, write_whole
 from accentsep.runtime.locks import owning
-from accentsep.runtime.workers import ProcessPool
 from accentsep.settings import flag
-from accentsep.settings.study import AnalyzeSettings, EvaluateSettings
+from accentsep.settings.study import AnalyzeSettings
 from accentsep.tracking import runs
 from accentsep.tracking.analysis import AnalysisRuns
 from accentsep.tracking.store import Store
@@ -33,12 +32,6 @@ def run(settings: AnalyzeSettings) -> Result:
         Output(settings.output, "its kind", lambda path: True, settings.data)
     data = load(**vars(settings))
     stages = plan_stages(settings, data)
-    nested_work = max(
-        s.settings.work(len(data.y)) for s in stages if isinstance(s.settings, EvaluateSettings)
-    )
-    ProcessPool.warm_up(
-        ProcessPool.repaying(settings.workers, nested_work), "accentsep.workflows.trial"
-    )
     store = Store(settings.experiment)
     store.experiment_id()
     table = [data.fingerprint, data.name, data.label, data.lines.tolist(), data.set_aside]

@@ -3,7 +3,8 @@
 from functools import partial
 
 from accentsep.data import Dataset
-from accentsep.runtime.workers import ProcessPool, map_processes, require_memory, worker_count
+from accentsep.runtime.memory import require_memory
+from accentsep.runtime.workers import map_processes, worker_count
 from accentsep.search import nested
 from accentsep.search.scoring import trial_bytes
 from accentsep.search.space import MOST_COMPONENTS
@@ -32,9 +33,7 @@ def compute(settings: EvaluateSettings, data: Dataset) -> Result:
     bytes_each = trial_bytes(data, settings.space, width) + kernels
     require_memory(bytes_each, "one outer fold", "use fewer rows, components or --tuning-rows")
     work = partial(nested.run, settings.model_copy(update={"data": data.name}), data)
-    workers = worker_count(
-        ProcessPool.repaying(settings.workers, settings.work(len(data.y))), bytes_each
-    )
+    workers = worker_count(settings.workers, bytes_each, settings.work(len(data.y)) / 5000)
     return summarise(map_processes(work, contests, workers, "Outer folds"), settings, data)
 
 

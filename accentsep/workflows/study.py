@@ -10,7 +10,8 @@ from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.report.wording import approximation
 from accentsep.runtime.console import note, progress
-from accentsep.runtime.workers import ProcessPool, require_memory, worker_count
+from accentsep.runtime.memory import require_memory
+from accentsep.runtime.workers import worker_count
 from accentsep.search import executors
 from accentsep.search.loop import Submit, explore
 from accentsep.search.proposer import Proposer
@@ -107,7 +108,7 @@ def _executor(plan: Plan) -> Iterator[tuple[Submit, int]]:
         executor = executors.cluster(run_trial, plan.task, settings.workers, settings.scheduler)
     else:
         workers = worker_count(settings.workers, plan.bytes_each)
-        processes = ProcessPool.repaying(workers, settings.work(len(plan.task.data.y)))
+        processes = worker_count(workers, 0, settings.work(len(plan.task.data.y)) / 5000)
         executor = executors.local(run_trial, plan.task, workers, processes or workers)
     with executor as ready:
         yield ready

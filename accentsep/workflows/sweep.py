@@ -17,7 +17,8 @@ from accentsep.report.perceptron import error_curves_plot, error_grid_plot
 from accentsep.report.summary import Table
 from accentsep.report.wording import approximation
 from accentsep.runtime.console import count
-from accentsep.runtime.workers import require_memory, worker_count
+from accentsep.runtime.memory import require_memory
+from accentsep.runtime.workers import worker_count
 from accentsep.settings.separability import SweepSettings
 from accentsep.spaces import EXACT_ROWS, LinearSpace, kernel_bytes, landmarks_for, scaled
 from accentsep.workflows.result import Result

@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 
 from accentsep import InputError
 from accentsep.data import limits, load
-from accentsep.runtime import workers
+from accentsep.runtime import memory
 
 
 def text(frame, **options):
@@ -264,7 +264,7 @@ def test_limits(limit, frame, read, monkeypatch):
 
 
 def test_a_file_too_large_for_memory_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(workers, "available_memory", lambda: 10**8)
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**8)
     with (tmp_path / "big.csv").open("wb") as stream:
         stream.truncate(10**8)
     with pytest.raises(InputError, match=r"Reading big\.csv needs about"):

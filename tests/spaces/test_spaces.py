@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from accentsep.errors import InputError
-from accentsep.runtime import workers
+from accentsep.runtime import memory
 from accentsep.settings import build
 from accentsep.spaces import (
     EXACT_ROWS,
@@ -159,7 +159,7 @@ def test_landmarks_approximate_the_exact_components():
 
 
 def test_an_exact_fit_that_cannot_fit_is_refused(monkeypatch):
-    monkeypatch.setattr(workers, "available_memory", lambda: 10**9)
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**9)
     with pytest.raises(InputError, match=r"20,000 rows needs about 16.00 GB.*landmarks"):
         KernelSpace().fit(cloud(20_000))
 

@@ -17,6 +17,7 @@ from accentsep.estimators.gaussian.generative import estimate
 from accentsep.estimators.gaussian.methods import Trainer
 from accentsep.estimators.gaussian.optimiser import least_gain
 from accentsep.estimators.gaussian.threads import one_thread
+from accentsep.runtime.memory import require_memory
 from accentsep.runtime.parameters import (
     FRACTION,
     NON_NEGATIVE,
@@ -25,7 +26,6 @@ from accentsep.runtime.parameters import (
     integer,
     one_of,
 )
-from accentsep.runtime.workers import require_memory
 
 DEFAULT_PENALTY = 10.0
 LABEL_KINDS = "iubU"
