@@ -1,6 +1,7 @@
 """The look that every figure shares, and the one way a figure becomes a PNG."""
 
 import io
+import threading
 import warnings
 from typing import Any
 
@@ -17,6 +18,8 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#3
 MARKERS = "os^DvPX*<"
 GREY = "#777777"
 DPI = 110
+DRAWING = threading.RLock()
+"""matplotlib is not safe in threads, and a Dask worker runs trials in them."""
 
 
 def class_style(index: int) -> dict[str, Any]:
@@ -63,7 +66,7 @@ def draw(figure: Figure, notice: str) -> np.ndarray:
     """Render the figure with the table's notice under it, and return its RGBA pixels."""
     if notice:
         figure.supxlabel(literal(notice, 160), fontsize=7.5, color=GREY, wrap=True)
-    with warnings.catch_warnings(), mpl.rc_context({"text.usetex": False}):
+    with DRAWING, warnings.catch_warnings(), mpl.rc_context({"text.usetex": False}):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.canvas.draw()
     return np.asarray(figure.canvas.buffer_rgba())  # type: ignore[attr-defined]

@@ -1,25 +1,29 @@
-"""The two plots of a fitted model: its confusion matrix, and the rows in its space.
+"""The two figures of a fitted model: its confusion matrix, and the rows in its space.
 
-Every trial of a study draws both. So matplotlib draws once what never changes (frame, labels,
-legend, markers, digits), and each plot stamps its own numbers on a copy, in palette colours.
+Every trial of a study logs both, so each figure is a fixed frame plus a few artists that `update`
+changes. A trial redraws only those artists (blitting).
 """
 
 import io
-import threading
-from functools import cache, lru_cache
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
+from matplotlib.collections import PathCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.markers import TICKDOWN, TICKLEFT
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import IdentityTransform
 from PIL import Image
 
 from accentsep.report.canvas import (
     COLOURS,
-    DPI,
+    DRAWING,
     class_legend,
     class_style,
     draw,
@@ -29,35 +33,13 @@ from accentsep.report.canvas import (
 from accentsep.report.summary import Plot
 
 MAX_POINTS = 4000
-_SHADES = 16
-# The palette: ramps from white to black and to each class colour, then the matrix's blues.
-_INKS = np.array([(0, 0, 0), *map(to_rgb, COLOURS)])
-_RAMPS = 1 - np.linspace(0, 1, _SHADES)[None, :, None] * (1 - _INKS[:, None, :])
-_BLUES = colormaps["Blues"](np.linspace(0, 0.6, 64))[:, :3]
-_PALETTE = (255 * np.vstack([_RAMPS.reshape(-1, 3), _BLUES])).round().astype(np.uint8)
-_FIRST_BLUE = len(_PALETTE) - len(_BLUES)
-_DRAWING = threading.Lock()  # a Dask worker runs trials in threads
-
-Box = tuple[int, int, int, int]
+_BLUES = colormaps["Blues"].resampled(54)(np.arange(33))[:, :3]
 
 
-def confusion_plot(counts: np.ndarray, classes: tuple[str, ...], title: str, notice: str) -> Plot:
-    n = len(classes)
-    background, (left, top, right, bottom) = _confusion_frame(tuple(classes), title, notice)
-    pixels = background.copy()
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    shades = (_FIRST_BLUE + shares * (len(_BLUES) - 1)).round().astype(np.uint8)
-    xs, ys = (
-        np.linspace(left, right, n + 1).astype(int),
-        np.linspace(top, bottom, n + 1).astype(int),
-    )
-    pixels[top:bottom, left:right] = shades.repeat(np.diff(ys), 0).repeat(np.diff(xs), 1)
-    size = min(9.0, round(0.95 * (xs[1] - xs[0]) / max(2, len(str(counts.max()))), 1))
-    if size >= 5:
-        for row, column in zip(*np.nonzero(counts), strict=True):
-            centre = (xs[column] + xs[column + 1]) // 2, (ys[row] + ys[row + 1]) // 2
-            _write(pixels, str(counts[row, column]), size, *centre)
-    return _plot(_png(pixels), f"{title}. Each row is shaded by its share of the true class.")
+def confusion_plot(counts: np.ndarray, classes: tuple[str, ...], title: str) -> Plot:
+    matrix = _ConfusionMatrix(classes, title)
+    matrix.update(counts)
+    return Plot(matrix.figure, f"{title}. Each row is shaded by its share of the true class.")
 
 
 def projection_plot(
@@ -65,136 +47,162 @@ def projection_plot(
     y: np.ndarray,
     classes: tuple[str, ...],
     title: str,
-    notice: str,
     axis_labels: tuple[str, str] = ("component 1", "component 2"),
 ) -> Plot:
     """The first two columns of `points`; a single column is drawn against the class."""
-    shown = np.random.default_rng(0).permutation(len(y))[:MAX_POINTS]
-    if points.shape[1] == 1:
-        points, axis_labels = np.column_stack([points, y]), (axis_labels[0], "class")
-    frame = _projection_frame(tuple(classes), title, notice, tuple(axis_labels))
-    background, (left, top, right, bottom) = frame
-    pixels = background.copy()
-    xs, x_ticks = _place(points[shown, 0], left, right)
-    ys, y_ticks = _place(points[shown, 1], bottom, top)
-    for label, x in x_ticks:
-        pixels[bottom : bottom + 5, x] = _SHADES - 1
-        _write(pixels, label, 8.5, x, bottom + 14)
-    for label, height in y_ticks:
-        pixels[height, left - 5 : left] = _SHADES - 1
-        _write(pixels, label, 8.5, left - 8, height, align=1.0)
-    stamps = _markers(len(classes), 4.5 if len(shown) <= 1200 else 3.2)[y[shown]]
-    row, down, across = np.nonzero(stamps)
-    middle = stamps.shape[1] // 2
-    pixels[ys[row] + down - middle, xs[row] + across - middle] = stamps[row, down, across]
-    sample = f" A random {len(shown):,} of the rows are shown." if len(shown) < len(y) else ""
-    return _plot(_png(pixels), f"{title}.{sample}")
+    scatter = _Projection(classes, title, _axis_labels(points, axis_labels))
+    scatter.update(points, y)
+    sample = f" A random {MAX_POINTS:,} of the rows are shown." if len(y) > MAX_POINTS else ""
+    return Plot(scatter.figure, f"{title}.{sample}")
 
 
-def _plot(png: bytes, caption: str) -> Plot:
-    plot = Plot(Figure(), caption)
-    plot.png = png
-    return plot
+def trial_plots(
+    counts: np.ndarray | None,
+    points: np.ndarray,
+    y: np.ndarray,
+    classes: tuple[str, ...],
+    axis_labels: tuple[str, str],
+    notice: str | None,
+) -> dict[str, bytes]:
+    """A trial's figures as PNG files, by name. Safe to call from several threads."""
+    title, labels = "The rows in this trial's space", _axis_labels(points, axis_labels)
+    with DRAWING:
+        images = {"projection.png": _blit(_Projection, (classes, title, labels), notice, points, y)}
+        if counts is not None:
+            frame = (classes, "Held-out rows")
+            images["confusion.png"] = _blit(_ConfusionMatrix, frame, notice, counts)
+    return {name: _palette_png(image) for name, image in images.items()}
 
 
-def _place(values: np.ndarray, start: int, end: int) -> tuple[np.ndarray, list[tuple[str, int]]]:
-    """The pixel of each value along one axis, and that axis's ticks."""
-    low, high = values.min(), values.max()
-    margin = 0.04 * (high - low) if high - low > 1e-9 * abs(high) else 1.0 + abs(high)
-    span = [low - margin, high + margin]
-    ticks = [tick for tick in MaxNLocator(5).tick_values(*span) if span[0] <= tick <= span[1]]
-    labels = [f"{tick if abs(tick) > 1e-9 * margin else 0:.4g}" for tick in ticks]
-    at = np.interp(np.concatenate([values, ticks]), span, [start, end]).round().astype(int)
-    return at[: len(values)], list(zip(labels, at[len(values) :], strict=True))
+class _ConfusionMatrix:
+    def __init__(self, classes: tuple[str, ...], title: str) -> None:
+        n = len(classes)
+        side = float(np.clip(2.2 + 0.26 * n, 4.2, 12))
+        self.figure, axes = new_figure(size=(side + 0.6, side))
+        self.cell_points = 72 * (side - 1.2) / n
+        edges = np.arange(n + 1) - 0.5
+        self.cells = axes.pcolormesh(edges, edges, np.zeros((n, n)), zorder=0)
+        self.cells.set_array(None)
+        self.counts = _Numbers(axes)
+        self.artists: list[Artist] = [self.cells, self.counts, *axes.spines.values()]
+        names, size = [literal(name, 16) for name in classes], min(9, 500 / n)
+        longest = max(map(len, names))
+        upright = longest * n > 45 and longest > 2
+        axes.set_xticks(range(n), names, rotation=90 if upright else 0, fontsize=size)
+        axes.set_yticks(range(n), names, fontsize=size)
+        axes.set(xlim=edges[[0, -1]], ylim=edges[[-1, 0]], xlabel="predicted", ylabel="true")
+        axes.set_title(literal(title, 70), fontsize=10, wrap=True)
+
+    def update(self, counts: np.ndarray) -> None:
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        self.cells.set_facecolor(_BLUES[np.rint(shares * (len(_BLUES) - 1)).astype(int).ravel()])
+        size = min(9.0, round(1.4 * self.cell_points / max(2, len(str(counts.max()))), 1))
+        rows, columns = np.nonzero(counts * (size >= 5))  # smaller digits cannot be read
+        paths = [_text_path(str(count), size, "centre") for count in counts[rows, columns]]
+        self.counts.update_texts(paths, np.column_stack([columns, rows]))
 
 
-@lru_cache(8)
-def _confusion_frame(classes: tuple[str, ...], title: str, notice: str) -> tuple[np.ndarray, Box]:
-    n = len(classes)
-    side = float(np.clip(2.2 + 0.26 * n, 4.2, 12))
-    names = [literal(name, 16) for name in classes]
-    figure, axes = new_figure(size=(side + 0.6, side))
-    size = min(9, 500 / n)
-    axes.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), xlabel="predicted", ylabel="true")
-    long = max(map(len, names)) * n > 45 and max(map(len, names)) > 2
-    axes.set_xticks(range(n), names, rotation=90 if long else 0, fontsize=size)
-    axes.set_yticks(range(n), names, fontsize=size)
-    return _frame(figure, axes, title, notice)
+class _Projection:
+    def __init__(self, classes: tuple[str, ...], title: str, axis_labels: tuple[str, str]) -> None:
+        self.figure, axes = new_figure(size=(5.6 + 0.9 * ((len(classes) - 1) // 15), 4.2))
+        styles = map(class_style, range(len(classes)))
+        self.points = [axes.plot([], ls="", mew=0, **style)[0] for style in styles]
+        self.tick_labels = _Numbers(axes)
+        tick = {"ls": "", "c": "black", "ms": 3.5, "mew": 0.8, "clip_on": False, "in_layout": False}
+        self.ticks = [axes.plot([], marker=side, **tick)[0] for side in (TICKDOWN, TICKLEFT)]
+        self.artists: list[Artist] = [*self.points, self.tick_labels, *self.ticks]
+        axes.set(xticks=[], yticks=[], xlim=(0, 1), ylim=(0, 1))
+        axes.set_xlabel(literal(axis_labels[0], 50), labelpad=18)
+        axes.set_ylabel(literal(axis_labels[1], 50), labelpad=42)
+        axes.set_title(literal(title, 70), fontsize=10, wrap=True)
+        class_legend(axes, classes)
+
+    def update(self, points: np.ndarray, y: np.ndarray) -> None:
+        shown = np.random.default_rng(0).permutation(len(y))[:MAX_POINTS]
+        across, x_ticks, x_labels = _unit_axis(points[shown, 0])
+        up, y_ticks, y_labels = _unit_axis(points[shown, 1] if points.shape[1] > 1 else y[shown])
+        for code, line in enumerate(self.points):
+            own = y[shown] == code
+            line.set_data(across[own], up[own])
+            line.set_markersize(4.5 if len(shown) <= 1200 else 3.2)
+            line.set_zorder(2 - own.sum() / len(own))  # a large class must not hide a small one
+        self.ticks[0].set_data(x_ticks, 0 * x_ticks)
+        self.ticks[1].set_data(0 * y_ticks, y_ticks)
+        paths = [_text_path(label, 8.5, "below") for label in x_labels]
+        paths += [_text_path(label, 8.5, "left") for label in y_labels]
+        self.tick_labels.update_texts(paths, np.vstack([tick.get_xydata() for tick in self.ticks]))
 
 
-@lru_cache(8)
-def _projection_frame(
-    classes: tuple[str, ...], title: str, notice: str, axis_labels: tuple[str, ...]
-) -> tuple[np.ndarray, Box]:
-    figure, axes = new_figure(size=(5.6 + 0.9 * ((len(classes) - 1) // 15), 4.2))
-    axes.set(xticks=[], yticks=[])
-    axes.set_xlabel(literal(axis_labels[0], 50), labelpad=18)
-    axes.set_ylabel(literal(axis_labels[1], 50), labelpad=42)
-    class_legend(axes, classes)
-    return _frame(figure, axes, title, notice)
+class _Numbers(PathCollection):
+    """Many short texts as one artist: 30 of them draw in 0.4 ms, against 18 ms as `Text`."""
 
+    def __init__(self, axes: Axes) -> None:
+        super().__init__([], [1], offset_transform=axes.transData, facecolor="black", linewidth=0)
+        self.set(transform=IdentityTransform(), clip_on=False, in_layout=False, snap=False)
+        axes.add_collection(self, autolim=False)
 
-def _frame(figure: Figure, axes: Axes, title: str, notice: str) -> tuple[np.ndarray, Box]:
-    """The figure in palette colours, and the pixel box of its axes."""
-    axes.set_title(literal(title, 70), fontsize=10, wrap=True)
-    with _DRAWING:
-        rgb = np.ascontiguousarray(draw(figure, notice))
-    colours, which = np.unique(rgb.view(np.uint32), return_inverse=True)
-    distances = colours.view(np.uint8).reshape(-1, 1, 4)[..., :3] - _PALETTE[:_FIRST_BLUE].astype(
-        int
-    )
-    pixels = (
-        (distances**2).sum(axis=2).argmin(axis=1).astype(np.uint8)[which].reshape(rgb.shape[:2])
-    )
-    left, low, right, high = (round(edge) for edge in axes.get_window_extent().extents)
-    return pixels, (left + 1, len(pixels) - high, right, len(pixels) - low)
-
-
-def _coverage(figure: Figure) -> np.ndarray:
-    """How much black ink each pixel of a small figure has, in shades."""
-    canvas = FigureCanvasAgg(figure)
-    with _DRAWING:
-        canvas.draw()
-    return ((255 - np.asarray(canvas.buffer_rgba())[..., 0]) // (256 // _SHADES)).astype(np.uint8)
-
-
-@cache
-def _glyph(character: str, size: float) -> np.ndarray:
-    figure = Figure((size / 72, 1.2 * size / 72), DPI, facecolor="white")
-    figure.text(0, 0.24, character, fontsize=size, color="black")
-    ink = _coverage(figure)
-    return ink[:, : np.flatnonzero(ink.any(axis=0)).max() + 1]
+    def update_texts(self, paths: list[Path], positions: np.ndarray) -> None:
+        self.set_paths(paths)
+        self.set_offsets(positions)
 
 
 @lru_cache(4096)
-def _word(text: str, size: float) -> np.ndarray:
-    return np.hstack([_glyph(character, size) for character in text])
+def _text_path(text: str, size: float, side: str) -> Path:
+    """The text's outline in points, centred on the origin, or below or left of it."""
+    path = TextPath((0, 0), text, size)
+    width, height = path.vertices[:, 0].max(), 0.73 * size
+    x = width + 6 if side == "left" else width / 2
+    y = height + 7 if side == "below" else height / 2
+    return Path(path.vertices - (x, y), path.codes)
 
 
-def _write(pixels: np.ndarray, text: str, size: float, x: int, y: int, align: float = 0.5) -> None:
-    ink = _word(text, size)
-    top = y - len(ink) // 2
-    left = min(max(0, x - int(align * ink.shape[1])), pixels.shape[1] - ink.shape[1])
-    np.copyto(pixels[top : top + len(ink), left : left + ink.shape[1]], ink, where=ink > 3)
+def _axis_labels(points: np.ndarray, labels: tuple[str, str]) -> tuple[str, str]:
+    return labels[0], labels[1] if points.shape[1] > 1 else "class"
 
 
-@cache
-def _markers(n_classes: int, size: float) -> np.ndarray:
-    """(classes, 11, 11): each class's marker in its own ramp, and 0 where it is clear."""
-    stamps = []
-    for index in range(n_classes):
-        figure = Figure((11.01 / DPI, 11.01 / DPI), DPI, facecolor="white")
-        axes = figure.add_axes((0, 0, 1, 1), xlim=(-1, 1), ylim=(-1, 1))
-        axes.set_axis_off()
-        axes.plot(0, 0, color="black", marker=class_style(index)["marker"], ms=size, mew=0)
-        ink = _coverage(figure)
-        stamps.append(np.where(ink > 3, ink + _SHADES * (1 + index % len(COLOURS)), 0))
-    return np.array(stamps, dtype=np.uint8)
+def _unit_axis(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The values and some round ticks, mapped into 0 to 1, and the ticks' labels."""
+    low, high = values.min(), values.max()
+    margin = 0.04 * (high - low) if high - low > 1e-9 * abs(high) else 1.0 + abs(high)
+    low, high = low - margin, high + margin
+    ticks = np.array([t for t in MaxNLocator(5).tick_values(low, high) if low <= t <= high])
+    labels = [f"{tick if abs(tick) > 1e-9 * margin else 0:.4g}" for tick in ticks]
+    return (values - low) / (high - low), (ticks - low) / (high - low), labels
 
 
-def _png(pixels: np.ndarray) -> bytes:
-    image = Image.fromarray(pixels)
-    image.putpalette(_PALETTE.tobytes())
+@lru_cache(8)
+def _with_background(kind: type, frame: tuple[Any, ...], notice: str | None) -> tuple[Any, Any]:
+    """A figure, and its pixels without the artists that change."""
+    plot = kind(*frame)
+    for artist in plot.artists:
+        artist.set_animated(True)
+    draw(plot.figure, notice or "")
+    return plot, plot.figure.canvas.copy_from_bbox(plot.figure.bbox)
+
+
+def _blit(kind: type, frame: tuple[Any, ...], notice: str | None, *data: np.ndarray) -> Image.Image:
+    plot, background = _with_background(kind, frame, notice)
+    plot.update(*data)
+    plot.figure.canvas.restore_region(background)
+    for artist in sorted(plot.artists, key=Artist.get_zorder):
+        plot.figure.draw_artist(artist)
+    return Image.fromarray(np.asarray(plot.figure.canvas.buffer_rgba())).convert("RGB")
+
+
+def _palette() -> Image.Image:
+    """The matrix's blues, and ramps from white to black and to each class's colour."""
+    inks = to_rgba_array(["black", *COLOURS])[:, :3]
+    ramps = np.linspace(np.ones_like(inks), inks, 12).reshape(-1, 3)
+    image = Image.new("P", (1, 1))
+    image.putpalette(np.rint(255 * np.vstack([ramps, _BLUES])).astype(np.uint8).tobytes())
+    return image
+
+
+_PALETTE = _palette()
+
+
+def _palette_png(image: Image.Image) -> bytes:
+    """With a fixed palette a PNG takes 2 ms to encode, against 7 ms in full colour."""
     buffer = io.BytesIO()
-    image.save(buffer, "png", compress_level=1)
+    image.quantize(palette=_PALETTE, dither=Image.Dither.NONE).save(buffer, "png", compress_level=1)
     return buffer.getvalue()

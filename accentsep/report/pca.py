@@ -50,12 +50,7 @@ def summarise(result: "PcaResult") -> Summary:
         curves={"explained_variance_ratio": dict(enumerate(shares.tolist(), 1))},
         plots={
             "components": projection_plot(
-                result.components[:, :2],
-                data.y,
-                data.classes,
-                headline,
-                data.notice,
-                (names[0], names[-1]),
+                result.components[:, :2], data.y, data.classes, headline, (names[0], names[-1])
             ),
             "variance": _variance_plot(shares),
         },

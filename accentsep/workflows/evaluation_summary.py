@@ -94,7 +94,7 @@ def summarise(contests: list[Contest], settings: EvaluateSettings, data: Dataset
                 "so those test rows count as errors."
             )
         if ours:
-            plot = confusion_plot(ours.counts, data.classes, held_out[split], data.notice)
+            plot = confusion_plot(ours.counts, data.classes, held_out[split])
             result.plots[f"confusion_{split}"] = plot
     result.leading = len(result.findings) + len(caveats)
     result.findings += [*caveats, *_method(contests, settings, data)]

@@ -138,7 +138,7 @@ def _add_confusion(
     result: Result, data: Dataset, y: np.ndarray, log_proba: np.ndarray, title: str
 ) -> None:
     counts = confusion(y, log_proba.argmax(axis=1), len(data.classes))
-    result.plots["confusion"] = confusion_plot(counts, data.classes, title, data.notice)
+    result.plots["confusion"] = confusion_plot(counts, data.classes, title)
 
 
 def _add_training(

@@ -71,9 +71,7 @@ def compute(settings: PerceptronSettings, data: Dataset) -> Result:
         curves={"epoch_mistakes": dict(enumerate(best.mistakes_, 1))},
         plots={
             "accuracy": accuracy_plot(accuracies, majority),
-            "confusion": confusion_plot(
-                counts, data.classes, "The best run on its training rows", data.notice
-            ),
+            "confusion": confusion_plot(counts, data.classes, "The best run on its training rows"),
         },
         tables={"runs": Table(runs, "Each run's accuracy on the rows it was trained on.")},
         files={"weights.npz": _weights_file(best, steps, data)},

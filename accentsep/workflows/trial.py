@@ -7,7 +7,7 @@ import numpy as np
 
 from accentsep.data.dataset import Dataset
 from accentsep.models.model import WEIGHTS
-from accentsep.report.fits import confusion_plot, projection_plot
+from accentsep.report.fits import trial_plots
 from accentsep.search.scoring import Task, cross_validate, fit_model
 from accentsep.search.trials import Files, Outcome, Params
 from accentsep.separability import affordable_components, components_of
@@ -42,12 +42,7 @@ def _classify(task: Task, params: Params, bars: list[float] | None) -> tuple[Out
         "n_components": params.get("n_components") or points.shape[1],
     }
     counts = confusion(data.y, held_out.argmax(axis=1), len(data.classes))
-    files = {
-        WEIGHTS: model.to_bytes(),
-        "confusion.png": confusion_plot(counts, data.classes, "Held-out rows", data.notice).png,
-        "projection.png": _projection(points, data, params),
-    }
-    return outcome, files
+    return outcome, {WEIGHTS: model.to_bytes(), **_plots(counts, points, data, params)}
 
 
 def _fewest_components(data: Dataset, params: Params) -> tuple[Outcome, Files]:
@@ -61,15 +56,14 @@ def _fewest_components(data: Dataset, params: Params) -> tuple[Outcome, Files]:
         "separable": int(fewest.count is not None),
         "proved": int(fewest.proved),
     }
-    files = {"projection.png": _projection(components.Z, data, params)}
+    files = _plots(None, components.Z, data, params)
     for name, verdict in (("certificate", fewest.verdict), ("certificate_below", fewest.below)):
         if verdict is not None and verdict.separable is not None:
             files[f"{name}.npz"] = verdict.to_bytes()
     return Outcome(metrics=metrics), files
 
 
-def _projection(points: np.ndarray, data: Dataset, params: Params) -> bytes:
+def _plots(counts: np.ndarray | None, points: np.ndarray, data: Dataset, params: Params) -> Files:
     is_raw = params["space"] == "raw"
     across, up, *_ = (*data.features, "class") if is_raw else ("component 1", "component 2")
-    title = "The rows in this trial's space"
-    return projection_plot(points, data.y, data.classes, title, data.notice, (across, up)).png
+    return trial_plots(counts, points, data.y, data.classes, (across, up), data.notice)
