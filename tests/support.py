@@ -2,10 +2,11 @@
 
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,11 @@ def wait_until(condition, seconds=120):
 def all_runs(client, view=1):
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     return client.search_runs(experiments, run_view_type=view, max_results=50_000)
+
+
+def dump(database):
+    with closing(sqlite3.connect(database)) as connection:
+        return list(connection.iterdump())
 
 
 def open_study(name, storage):
