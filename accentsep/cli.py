@@ -3,6 +3,7 @@
 import gc
 import io
 import json
+import logging
 import os
 import signal
 import sys
@@ -20,6 +21,8 @@ from accentsep.api import explain, option_types
 from accentsep.commands import find_commands
 from accentsep.errors import InputError, StoreError, as_flags
 from accentsep.result import Result, jsonable
+from accentsep.runtime.environment import mlflow_settings
+from accentsep.runtime.passwords import redact
 
 _INPUT_PATHS = ("config", "data", "test_data", "source")
 _TRUE, _FALSE = ("true", "yes", "1"), ("false", "no", "0")
@@ -31,7 +34,12 @@ def program() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows console's code page may lack a label
             stream.reconfigure(errors="backslashreplace")
-    code = main()
+    # These log a traceback for what accentsep's own message says in one line.
+    for name in ("mlflow.store.db.utils", "urllib3.connectionpool"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    logging.getLogger("mlflow.pyfunc").setLevel(logging.WARNING)
+    with mlflow_settings():
+        code = main()
     gc.freeze()
     sys.exit(code)
 
@@ -58,7 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, StoreError, OSError) as error:
-        print(f"accentsep: {' '.join(as_flags(error).split())}", file=sys.stderr)
+        print(f"accentsep: {' '.join(redact(as_flags(error)).split())}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as stop:
         print("accentsep: interrupted; the same command carries on", file=sys.stderr)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 for name in [name for name in os.environ if name.startswith("MLFLOW_")]:
     del os.environ[name]
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # for the tests' own calls of MLflow
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if "ACCENTSEP_DATA_DIR" in os.environ:
     os.environ["ACCENTSEP_DATA_DIR"] = str(Path(os.environ["ACCENTSEP_DATA_DIR"]).resolve())
@@ -13,7 +14,6 @@ if "ACCENTSEP_DATA_DIR" in os.environ:
 import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
 
-import accentsep.tracking  # noqa: E402, F401  (turns MLflow's telemetry off)
 from accentsep.cli import main  # noqa: E402
 
 settings.register_profile(

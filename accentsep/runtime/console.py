@@ -1,6 +1,5 @@
 """Notes and progress. Both go to standard error, so standard output holds only results."""
 
-import re
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -26,11 +25,6 @@ def progress(items: Iterable[Any] | None, title: str, **options: Any) -> "tqdm":
 def count(number: int, noun: str, plural: str | None = None) -> str:
     """`count(2, "class", "classes")` is "2 classes"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def redact(text: str) -> str:
-    """`text` without the user names and passwords of any URLs in it."""
-    return re.sub(r"(?i)[?&](password|token)=[^&\s]*", "", re.sub(r"(?<=://)[^/\s]*@", "", text))
 
 
 def listing(items: Iterable[object], most: int = 8, joint: str = ", ") -> str:

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from accentsep.errors import InputError, StoreError
-from accentsep.runtime.console import note, redact
+from accentsep.runtime.console import note
+from accentsep.runtime.passwords import redact
 from accentsep.runtime.workers import closing_pool_on_error, process_pool
 from accentsep.search.loop import Submit
 from accentsep.search.scoring import Task

@@ -25,8 +25,9 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from accentsep.errors import InputError, StoreError
-from accentsep.runtime.console import note, redact
+from accentsep.runtime.console import note
 from accentsep.runtime.locks import owning
+from accentsep.runtime.passwords import redact
 from accentsep.search.trials import OBJECTIVES, Outcome, Params, Trial
 
 FORMAT_VERSION = 1
@@ -43,7 +44,7 @@ def _reporting(where: str) -> Iterator[None]:
         if isinstance(error, InputError):
             raise
         cause = error.__cause__ or error
-        reason = redact(str(getattr(cause, "orig", cause))).strip().partition("\n")[0]
+        reason = redact(str(getattr(cause, "orig", cause)), where).strip().partition("\n")[0]
         raise StoreError(
             f"cannot use the study storage {redact(where)}: {reason}; "
             "check that it is reachable, writable and not full, then repeat the command"

@@ -1,41 +1,43 @@
-"""The local SQLite store: created safely, and mended after its folder has moved."""
+"""The local SQLite store: created safely, and mended after its folder has moved.
+
+MLflow's client cannot change where artifacts are kept, so that alone is done in SQL.
+"""
 
 import os
 import sqlite3
 import tempfile
 from contextlib import closing
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from filelock import FileLock
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.utils.file_utils import local_file_uri_to_path
 
-_HOME_TAG = "accentsep.home"
-_LOCATIONS = {
-    "experiments": ["artifact_location"],
-    "runs": ["artifact_uri"],
-    "logged_models": ["artifact_location"],
-    "model_versions": ["source", "storage_location"],
-}
+_LOCATIONS = [
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+]
 
 
-def prepare(database: Path, home: Path, launched: str | None = None) -> None:
+def sqlite_uri(file: Path) -> str:
+    return f"sqlite:///{file.as_posix().replace('%', '%25').replace('?', '%3F')}"
+
+
+def prepare(database: Path, home: Path) -> None:
     """Make `database` ready for any number of processes, with its artifacts under `home`."""
-    with FileLock(home / ".database.lock"):
-        if not database.exists():
-            _create(database, home)
-        with closing(sqlite3.connect(database, timeout=20)) as connection:
-            connection.execute("PRAGMA journal_mode = WAL")
-            if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'runs'").fetchone():
-                with connection:
-                    _follow_move(connection, home)
-                    _unproxy(connection, home, launched)
+    if not database.exists():
+        _create(database, home)
+    _execute(database, ("PRAGMA journal_mode = WAL", []))
 
 
 def _create(database: Path, home: Path) -> None:
-    """Build it aside, so that a kill never leaves half a schema under the real name."""
+    """Build it under another name, so that a kill never leaves half a schema under the real one."""
     with tempfile.TemporaryDirectory(prefix="accentsep-") as scratch:
         draft = Path(scratch, "draft.db")
-        SqlAlchemyStore(f"sqlite:///{draft}", home.as_uri()).engine.dispose()
+        SqlAlchemyStore(sqlite_uri(draft), home.as_uri()).engine.dispose()
         staged = home / ".database.new"
         with staged.open("wb") as file:
             file.write(draft.read_bytes())
@@ -46,39 +48,55 @@ def _create(database: Path, home: Path) -> None:
     staged.replace(database)
 
 
-def _follow_move(connection: sqlite3.Connection, home: Path) -> None:
-    """MLflow stores absolute paths. Point those under the folder's old place at the new one."""
-    tag = "SELECT value FROM experiment_tags WHERE experiment_id = 0 AND key = ?"
-    default = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
-    if row := connection.execute(tag, [_HOME_TAG]).fetchone():
-        old = Path(row[0])
-        if old == home:
-            return
-        after = f"{home.as_uri()}/"
-        for before in (f"{old}/", f"{old.as_uri()}/"):
-            for table, columns in _LOCATIONS.items():
-                for column in columns:
-                    connection.execute(
-                        f"UPDATE {table} SET {column} = :after || substr({column}, :length + 1) "
-                        f"WHERE substr({column}, 1, :length) = :before",
-                        {"before": before, "after": after, "length": len(before)},
-                    )
-    if connection.execute(default).fetchone():
-        connection.execute(
-            "INSERT OR REPLACE INTO experiment_tags (experiment_id, key, value) VALUES (0, ?, ?)",
-            [_HOME_TAG, str(home)],
-        )
+@dataclass(frozen=True)
+class Move:
+    """MLflow stores absolute paths, which go stale when the folder is moved or copied."""
+
+    old: str
+    """The path of `mlruns` as it was, perhaps on another operating system."""
+    new: Path
+
+    def apply(self, uri: str) -> str:
+        """Where the artifacts that were at `uri` are now."""
+        for prefix in self._prefixes():
+            if uri.startswith(prefix):
+                return f"{self.new.as_uri()}/{uri.removeprefix(prefix)}"
+        return uri
+
+    def brought(self, uris: list[str]) -> bool:
+        """Whether the artifacts at `uris` came along, or the database was copied without them."""
+        places = [(_exists(uri), _exists(new)) for uri in uris if (new := self.apply(uri)) != uri]
+        return not places or (any(now for _, now in places) and (True, False) not in places)
+
+    def mend(self, database: Path) -> None:
+        update = (
+            "UPDATE {0} SET {1} = ? || substr({1}, length(?) + 1) WHERE instr({1}, ?) = 1"
+        ).format
+        new = f"{self.new.as_uri()}/"
+        changes = [(update(*at), [new, old, old]) for old in self._prefixes() for at in _LOCATIONS]
+        _execute(database, *changes)
+
+    def _prefixes(self) -> tuple[str, str]:
+        old = (PurePosixPath if self.old.startswith("/") else PureWindowsPath)(self.old)
+        return f"{old}/", f"{old.as_uri()}/"
 
 
-def _unproxy(connection: sqlite3.Connection, home: Path, launched: str | None) -> None:
-    """If `mlflow ui` made the database, its Default experiment takes artifacts only through that
-    server, which `mlflow run` does not use. Unless something has used the server, bypass it."""
-    proxied = "FROM runs WHERE experiment_id = 0 AND artifact_uri LIKE 'mlflow-artifacts:%'"
-    runs = dict(connection.execute(f"SELECT run_uuid, status {proxied}"))
-    if launched in runs and "FINISHED" not in runs.values():
-        folder = (home / "0").as_uri()
-        connection.execute(
-            "UPDATE experiments SET artifact_location = ? WHERE experiment_id = 0", [folder]
-        )
-        uri = f"{folder}/{launched}/artifacts"
-        connection.execute("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", [uri, launched])
+def bypass_proxy(database: Path, home: Path, run_id: str) -> None:
+    """Keep the artifacts of the Default experiment, and of this run in it, under `home`."""
+    folder = (home / "0").as_uri()
+    artifacts = f"{folder}/{run_id}/artifacts"
+    _execute(
+        database,
+        ("UPDATE experiments SET artifact_location = ? WHERE experiment_id = 0", [folder]),
+        ("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", [artifacts, run_id]),
+    )
+
+
+def _execute(database: Path, *statements: tuple[str, list[str]]) -> None:
+    with closing(sqlite3.connect(database, timeout=20)) as connection, connection:
+        for statement in statements:
+            connection.execute(*statement)
+
+
+def _exists(uri: str) -> bool:
+    return os.path.exists(local_file_uri_to_path(uri))  # noqa: PTH110 (Path's raises if unreadable)

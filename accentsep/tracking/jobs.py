@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from mlflow.utils.autologging_utils import disable_autologging
+
 from accentsep.data import Dataset
 from accentsep.result import TrackedResult
 from accentsep.tracking import runs
@@ -19,12 +21,13 @@ def run_tracked(function: Callable[..., Tracked], options: dict[str, Any]) -> Tr
     data, store = options["data"], Store(options.get("experiment"))
     store.experiment_id()
     started = runs.now()
-    result = function(**options)
+    with disable_autologging():
+        result = function(**options)
     result.notice = data.notice or None
     summary = result.summary
     summary.params = parameters(function, options) | summary.params
     tags = data_tags(function.__name__.removeprefix("run_"), data)
-    result.run_id = runs.record(store, summary, tags, started=started).info.run_id
+    result.run_id = runs.try_to_record(store, summary, tags, started=started)
     return result
 
 

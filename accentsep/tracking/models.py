@@ -7,75 +7,63 @@ from pathlib import Path
 
 import mlflow.artifacts
 import mlflow.pyfunc
-import numpy as np
 import pandas as pd
 from mlflow.entities import LoggedModelOutput, LoggedModelStatus, Run
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as ModelFile
 from mlflow.models import infer_signature
+from mlflow.store.artifact.models_artifact_repo import ModelsArtifactRepository
+from mlflow.store.artifact.runs_artifact_repo import RunsArtifactRepository
+from mlflow.types.schema import AnyType, ColSpec, Schema
 
 import accentsep
 from accentsep.errors import InputError
+from accentsep.models import pyfunc
 from accentsep.models.model import WEIGHTS, Model
 from accentsep.tracking import runs
 from accentsep.tracking.store import Store
 
-# accentsep's own code travels with the model, so that it is never fetched from an index.
-_REQUIREMENTS = "mlflow numpy scipy pandas scikit-learn pydantic joblib psutil threadpoolctl tqdm"
+_NAME = "accentsep"
+_load_pyfunc = pyfunc._load_pyfunc
+"""Models that version 0.1.0 logged name this module as their loader."""
 
 
-class _Served:
-    def __init__(self, model: Model) -> None:
-        self.model = model
-
-    def predict(self, model_input: pd.DataFrame, params: object = None) -> pd.DataFrame:
-        X = model_input[self.model.schema.features].to_numpy(dtype=float)
-        return self.model.predictions(self.model.log_proba(X))
-
-
-def _load_pyfunc(path: str) -> _Served:
-    """MLflow calls this by name, and stored models name this module."""
-    return _Served(Model.from_bytes(Path(path).read_bytes()))
-
-
-def log_model(store: Store, run_id: str, example: np.ndarray) -> str:
-    """The URI of the MLflow model made from a trial's weights, which is logged only once."""
+def log_model(store: Store, run_id: str, example: object = None) -> str:
+    """The URI of the MLflow model of a trial's weights, which is logged unless it exists."""
     client = store.client
     with store.reporting(), tempfile.TemporaryDirectory() as scratch:
         run = client.get_run(run_id)
-        if run.outputs and run.outputs.model_outputs:
-            return f"models:/{run.outputs.model_outputs[0].model_id}"
-        _drop_unfinished(store, run)
-        weights = Path(scratch, WEIGHTS)
+        where = f"source_run_id = '{run_id}' and name = '{_NAME}'"
+        for earlier in client.search_logged_models([run.info.experiment_id], where):
+            if earlier.status == LoggedModelStatus.READY:
+                return earlier.model_uri
+            client.delete_logged_model(earlier.model_id)  # a kill left it unfinished
+        weights, folder = Path(scratch, WEIGHTS), Path(scratch, "model")
         weights.write_bytes(_weights_of_run(store, run))
         served = _load_pyfunc(str(weights))
-        frame = pd.DataFrame(example, columns=served.model.schema.features)
-        notice = {"accentsep.notice": text} if (text := served.model.schema.notice) else {}
+        features, notice = served.model.schema.features, served.model.schema.notice
+        made_up = pd.DataFrame(0.0, index=[0], columns=features)
+        signature = infer_signature(made_up, served.predict(made_up))
+        # MLflow refuses whole numbers for a column of doubles, and has no type that takes both.
+        signature.inputs = Schema([ColSpec(AnyType(), name) for name in features])
+        tags = {"accentsep.notice": notice} if notice else {}
         logged = client.create_logged_model(
-            run.info.experiment_id, "accentsep", run_id, notice, run.data.params
+            run.info.experiment_id, _NAME, run_id, tags, run.data.params
         )
         mlflow.pyfunc.save_model(
-            folder := Path(scratch, "model"),
-            loader_module=__name__,
+            folder,
+            loader_module=pyfunc.__name__,
             data_path=str(weights),
             code_paths=[str(Path(accentsep.__file__).parent)],
             mlflow_model=ModelFile(run_id=run_id, model_id=logged.model_id),
-            signature=infer_signature(frame, served.predict(frame)),
-            input_example=frame,
-            pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS.split()],
+            signature=signature,
+            input_example=made_up,
+            pip_requirements=[f"{name}=={version(name)}" for name in pyfunc.REQUIREMENTS],
         )
         client.log_model_artifacts(logged.model_id, str(folder))
+        client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
         client.finalize_logged_model(logged.model_id, LoggedModelStatus.READY)
-        if run.info.lifecycle_stage == "active":
-            client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
-    return f"models:/{logged.model_id}"
-
-
-def _drop_unfinished(store: Store, run: Run) -> None:
-    where = f"source_run_id = '{run.info.run_id}'"
-    for model in store.client.search_logged_models([run.info.experiment_id], where):
-        if model.status == LoggedModelStatus.PENDING:
-            store.client.delete_logged_model(model.model_id)
+    return logged.model_uri
 
 
 def register(store: Store, model_uri: str, run_id: str, name: str) -> str:
@@ -86,13 +74,11 @@ def register(store: Store, model_uri: str, run_id: str, name: str) -> str:
             client.create_registered_model(name)
         except MlflowException as error:
             if error.error_code == "INVALID_PARAMETER_VALUE":
-                raise InputError(f"--register-as cannot be {name!r}: {error.message}") from None
+                raise InputError(f"`register_as` cannot be {name!r}: {error.message}") from None
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
-        versions = [
-            v for v in client.search_model_versions(f"run_id = '{run_id}'") if v.name == name
-        ]
-        found = versions or [
+        versions = client.search_model_versions(f"run_id = '{run_id}'")
+        found = [each for each in versions if (each.name, each.source) == (name, model_uri)] or [
             client.create_model_version(name, model_uri, run_id, model_id=model_id)
         ]
     return f"models:/{name}/{found[0].version}"
@@ -123,15 +109,20 @@ def _weights_of_run(store: Store, run: Run) -> bytes:
     run_id = run.data.tags.get("accentsep.best_run_id", run.info.run_id)
     if (content := runs.read_file(store, run_id, WEIGHTS)) is None:
         raise InputError(
-            f"run {run_id} has no {WEIGHTS}; name a complete trial or a `gaussian` run"
+            f"run {run_id} has no {WEIGHTS}; name a complete trial or a run of the command gaussian"
         )
     return content
 
 
 def _download(store: Store, uri: str) -> Model:
-    where = {"tracking_uri": store.location.uri, "registry_uri": store.location.uri}
+    source, tracking = uri, store.location.uri
+    if store.move and uri.startswith("runs:/"):
+        source = store.move.apply(RunsArtifactRepository.get_underlying_uri(uri, tracking))
+    elif store.move and uri.startswith("models:/"):
+        source = store.move.apply(ModelsArtifactRepository.get_underlying_uri(uri))
     with tempfile.TemporaryDirectory() as scratch:
-        model = read(Path(mlflow.artifacts.download_artifacts(uri, dst_path=scratch, **where)))
+        path = mlflow.artifacts.download_artifacts(source, dst_path=scratch, tracking_uri=tracking)
+        model = read(Path(path))
     if model is None:
         raise InputError(f"{uri} is not a model that accentsep logged")
     return model

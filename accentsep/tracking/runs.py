@@ -1,7 +1,6 @@
 """Write results as MLflow runs, always by explicit run id."""
 
 import getpass
-import hashlib
 import platform
 import re
 import signal
@@ -15,8 +14,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import mlflow
 import numpy as np
 from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.utils.autologging_utils import disable_autologging
 from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.uri import is_local_uri
 
@@ -24,6 +25,8 @@ import accentsep
 from accentsep.errors import InputError, StoreError
 from accentsep.report.summary import Summary
 from accentsep.result import jsonable
+from accentsep.runtime.console import note
+from accentsep.tracking.location import digest
 from accentsep.tracking.store import Store
 
 FORMAT_VERSION = 1
@@ -42,7 +45,7 @@ def safe_key(key: str) -> str:
     cleaned = re.sub(r"[^\w ./-]", "_", key)
     cleaned = "/".join(part if part.strip(". ") else "_" for part in cleaned.split("/"))[:200]
     cleaned = re.sub(r"^\.\.", "__", cleaned)
-    return key if cleaned == key else f"{cleaned}-{hashlib.sha256(key.encode()).hexdigest()[:6]}"
+    return key if cleaned == key else f"{cleaned}-{digest(key, 6)}"
 
 
 def markdown(sentences: list[str]) -> str:
@@ -99,14 +102,18 @@ def start(
     parent: Run | None = None,
     started: int | None = None,
 ) -> Run:
-    """A new run. The first without a parent takes over the run that `mlflow run` opened."""
+    """A new run. Without a parent, it is the run that `mlflow run` opened if that is still free,
+    or else it is nested in the caller's active run, if any."""
     tags = {**_origin(), **tags, "mlflow.runName": name[:250]}
     with store.reporting():
         if parent:
             tags[PARENT_TAG] = parent.info.run_id
             return store.client.create_run(parent.info.experiment_id, started, tags)
         if not store.launcher:
-            return store.client.create_run(store.experiment_id(), started, tags)
+            experiment, active = store.experiment_id(), mlflow.active_run()
+            if active and active.info.experiment_id == experiment:
+                tags[PARENT_TAG] = active.info.run_id
+            return store.client.create_run(experiment, started, tags)
         run_id, store.launcher = store.launcher.info.run_id, None
         store.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
         return store.client.get_run(run_id)
@@ -162,6 +169,10 @@ def log_files(store: Store, run: Run, files: Mapping[str, bytes]) -> None:
 def read_file(store: Store, run_id: str, name: str) -> bytes | None:
     """A file among the run's artifacts, or None if it has none of that name."""
     with store.reporting(), tempfile.TemporaryDirectory() as scratch:
+        uri = store.client.get_run(run_id).info.artifact_uri
+        if is_local_uri(uri, is_tracking_or_registry_uri=False):
+            file = Path(local_file_uri_to_path(store.move.apply(uri) if store.move else uri), name)
+            return file.read_bytes() if file.is_file() else None
         if name not in {file.path for file in store.client.list_artifacts(run_id)}:
             return None
         return Path(store.client.download_artifacts(run_id, name, scratch)).read_bytes()
@@ -192,7 +203,8 @@ def running(store: Store, run: Run) -> Iterator[None]:
     with store.reporting():
         store.client.update_run(run.info.run_id, "RUNNING")
     try:
-        yield
+        with disable_autologging():
+            yield
     except BaseException as stop:
         with suppress(StoreError):
             end(store, run, "KILLED" if isinstance(stop, KeyboardInterrupt) else "FAILED")
@@ -205,8 +217,8 @@ def fill(store: Store, run: Run, result: Summary, tags: Mapping[str, str] | None
     log_files(store, run, result.artifacts())
     for child in result.children:
         record(store, child, tags or {}, parent=run)
-    note = {NOTE_TAG: markdown(result.findings)} if result.findings else {}
-    log(store, run, result.params, result.metrics, result.curves, note)
+    description = {NOTE_TAG: markdown(result.findings)} if result.findings else {}
+    log(store, run, result.params, result.metrics, result.curves, description)
 
 
 def record(
@@ -229,6 +241,23 @@ def record(
             raise
         end(store, run)
     return run
+
+
+def try_to_record(store: Store, result: Summary, *args: Any, **options: Any) -> str:
+    """As `record`, but a store that fails costs only the run, not the result: its id is empty."""
+    try:
+        return record(store, result, *args, **options).info.run_id
+    except StoreError as error:
+        note(f"Warning: the result was computed but not logged: {error}")
+        return ""
+
+
+def record_resumption(store: Store, what: str, result: Summary, tags: Mapping[str, str]) -> None:
+    """A resumed job has its own run, so the one that `mlflow run` opened gets a summary."""
+    if store.launcher:
+        try_to_record(
+            store, Summary(f"resumed {what}", result.findings, metrics=result.metrics), tags
+        )
 
 
 def require_known_format(run: Run) -> None:

@@ -15,9 +15,8 @@ from mlflow.entities import Run
 from accentsep.errors import InputError
 from accentsep.search.trials import Trial, describe
 from accentsep.tracking import runs
-from accentsep.tracking.store import Store, run_page
+from accentsep.tracking.store import STUDY_TAG, Store, run_page
 
-_STUDY_TAG = "accentsep.study_id"
 _TRIAL_TAG = "accentsep.trial"
 _RECORD_TAG = "accentsep.trial_record"
 _SUMMARY_TAG = "accentsep.summarised_trials"
@@ -37,13 +36,13 @@ class StudyRuns:
         """Find the study's parent run, or start it. `params` go on every trial."""
         self.store, self._params = store, params
         self._tags = {**tags, "accentsep.study": name}
-        found = store.find(None, f"tags.`{_STUDY_TAG}` = '{study_id}'", deleted=True)
+        found = store.find(None, f"tags.`{STUDY_TAG}` = '{study_id}'", deleted=True)
         if not found and has_trials:
             raise InputError(
                 f"the runs of study {name!r} are not in this tracking store; "
                 "set MLFLOW_TRACKING_URI to the one that has them, or choose another --study"
             )
-        tags = {**self._tags, _STUDY_TAG: study_id}
+        tags = {**self._tags, STUDY_TAG: study_id}
         self.parent: Run = found[0] if found else runs.start(store, f"study {name}", tags)
         self.run_id: str = self.parent.info.run_id
         runs.require_known_format(self.parent)

@@ -97,7 +97,7 @@ def _conclude(
         notice=data.notice,
         topics=headlines,
         sections=sections,
-        links={name: store.link(run_id) for name, run_id in run_ids.items()},
+        links={name: store.link(store.experiment_id(), run_id) for name, run_id in run_ids.items()},
         command=_command(settings, data),
         fingerprint=data.fingerprint,
         versions=runs.versions(),

@@ -3,7 +3,7 @@
 from accentsep.search.storage import read_studies
 from accentsep.search.trials import OBJECTIVES, describe
 from accentsep.settings.study import StudiesSettings
-from accentsep.tracking.store import locate
+from accentsep.tracking.location import locate
 from accentsep.workflows.result import Result
 from accentsep.workflows.study_summary import standing
 

@@ -95,9 +95,7 @@ def conduct(plan: Plan, store: Store) -> Result:
             _run_trials(plan, study, tracker, proposer, submit, budget)
             result = _conclude(plan, study, tracker, proposer)
     result.values["run_id"] = tracker.run_id
-    if store.launcher:  # `mlflow run` opened a run, but the study already had its own
-        title = f"resumed study {plan.name}"
-        runs.record(store, Result(title, result.findings, metrics=result.metrics), tags)
+    runs.record_resumption(store, f"study {plan.name}", result, tags)
     return result
 
 
@@ -138,7 +136,7 @@ def _conclude(plan: Plan, study: StoredStudy, tracker: StudyRuns, proposer: Prop
     result = summarise(study, plan.task, proposer.importances())
     model_uri = None
     if study.objective != "components":
-        model_uri = models.log_model(store, best_run_id, data.X[:3])
+        model_uri = models.log_model(store, best_run_id)
         result.findings.append(f"Study {plan.name}: the best model is {model_uri}.")
     result.values["model_uri"] = model_uri
     with_notice(result, data.notice)
