@@ -6,10 +6,10 @@ A type's constraints are checked by pydantic, for Python, the command line and c
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
 
 from cyclopts import Parameter
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 from typing_extensions import TypedDict
 
 from accentsep.choices import Missing, Projection, Scale
@@ -67,6 +67,18 @@ ProjectionOption = Annotated[
     Projection,
     Parameter(help="Scale a component by the root of its eigenvalue, by the eigenvalue, or not."),
 ]
+Gammas: TypeAlias = Annotated[
+    Several[PositiveFloat], Parameter(help="Widths of the RBF kernel (default: from --gamma-rule).")
+]
+GammaRule = Annotated[
+    Literal["median", "variance"] | None,
+    Parameter(
+        help="Five gammas around one over the median squared distance (default), or steps of 0.01 "
+        "between limits set by the largest and smallest variance."
+    ),
+]
+Epochs = Annotated[PositiveInt, Parameter(help="Passes over the rows.")]
+NoBias = Annotated[bool, Parameter(help="Make every boundary pass through the origin.")]
 
 
 class Options(TypedDict, total=False):

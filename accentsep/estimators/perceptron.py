@@ -10,18 +10,17 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from accentsep.errors import InputError
-from accentsep.settings.separability import PerceptronOptions
+from accentsep.runtime.parameters import check_parameters, integer
 
-EPOCHS = PerceptronOptions.model_fields["epochs"].default
+EPOCHS = 10
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def best_class(weights: np.ndarray, X: np.ndarray, row: int) -> int:
     """The class with the highest score on the row's leading columns; the lowest index on a tie.
 
-    Three classes share each pass over the row. The sums may be reordered for vector instructions;
-    every class's is reordered alike, so equal weights still tie.
+    Each pass over the row scores three classes. The compiler may reorder the sums for vector
+    instructions, but it does so alike for every class, so equal weights still tie.
     """
     best, highest = 0, -np.inf
     last = weights.shape[0] - 1
@@ -80,8 +79,7 @@ class MulticlassPerceptron(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        if not (isinstance(self.epochs, int | np.integer) and self.epochs > 0):
-            raise InputError(f"epochs is {self.epochs!r}; give a positive whole number.")
+        check_parameters(self, epochs=integer(1))
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)

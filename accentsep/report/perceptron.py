@@ -1,19 +1,74 @@
-"""Figures of the perceptron study: accuracy over runs, and errors by count."""
+"""The result of `perceptron` in words, tables and figures."""
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import ListedColormap, PowerNorm
+import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from accentsep.report.canvas import COLOURS, GREY, new_figure
-from accentsep.report.summary import Plot
+from accentsep.report.fits import confusion_plot
+from accentsep.report.summary import Plot, Summary, Table
+from accentsep.report.wording import approximation, columns_phrase, majority_error
+from accentsep.runtime.console import count
+from accentsep.runtime.serialise import npz_bytes
+from accentsep.validation.scores import confusion
 
-MOST_CURVES = 7
+if TYPE_CHECKING:
+    from accentsep.commands.perceptron import PerceptronResult
 
 
-def accuracy_plot(accuracies: np.ndarray, majority: float) -> Plot:
+def summarise(result: "PerceptronResult") -> Summary:
+    data, best, Z, accuracies = result.data, result.best, result.columns, result.accuracies
+    majority, error_free = 1 - majority_error(data), accuracies.count(1.0)
+    counts = confusion(data.y, best.predict(Z), len(data.classes))
+    runs = pd.DataFrame(
+        {
+            "Run": range(1, len(accuracies) + 1),
+            "Seed": result.seeds,
+            "Training accuracy": accuracies,
+        }
+    )
+    return Summary(
+        "Perceptron",
+        findings=[
+            f"In {count(len(accuracies), 'run')} of {count(best.epochs, 'epoch')} on "
+            f"{columns_phrase(result.space, Z.shape[1], result.gamma)}, the perceptron gets "
+            f"{result.accuracy_mean:.1%} of its training rows right on average (from "
+            f"{result.accuracy_min:.1%} to {result.accuracy_max:.1%}); always naming the largest "
+            f"class gets {majority:.1%}.",
+            f"{count(error_free, 'run')} ended without an error, so the classes are linearly "
+            "separable here. That says nothing about new rows."
+            if error_free
+            else "A perceptron that still errs proves nothing; `accentsep separability` answers "
+            "exactly.",
+            *approximation(result.space, len(Z)),
+        ],
+        params={"space": result.space, "gamma": result.gamma, "columns": Z.shape[1]},
+        metrics={key: result[key] for key in ("accuracy_mean", "accuracy_min", "accuracy_max")},
+        curves={"epoch_mistakes": dict(enumerate(best.mistakes_, 1))},
+        plots={
+            "accuracy": _accuracy_plot(np.array(accuracies), majority),
+            "confusion": confusion_plot(counts, data.classes, "The best run on its training rows"),
+        },
+        tables={"runs": Table(runs, "Each run's accuracy on the rows it was trained on.")},
+        files={"weights.npz": _weights_file(result)},
+    )
+
+
+def _weights_file(result: "PerceptronResult") -> bytes:
+    arrays = {
+        "format_version": 1,
+        "classes": np.array(result.data.classes),
+        "features": np.array(result.data.features),
+        "weights": np.column_stack([result.best.coef_, result.best.intercept_]),
+    }
+    for name, step in result.steps.items():
+        arrays |= {f"{name}.{key}": array for key, array in step.to_arrays().items()}
+    return npz_bytes(arrays)
+
+
+def _accuracy_plot(accuracies: np.ndarray, majority: float) -> Plot:
     figure, axes = new_figure(size=(6.4, 3.6))
     axes.hist(accuracies, bins=np.linspace(0, 1, 101).tolist(), color=COLOURS[0])
     axes.axvline(accuracies.mean(), color=COLOURS[1], label=f"mean, {accuracies.mean():.1%}")
@@ -23,49 +78,3 @@ def accuracy_plot(accuracies: np.ndarray, majority: float) -> Plot:
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(frameon=False, fontsize=9)
     return Plot(figure, "Perceptron runs that differ only in the order of the rows.")
-
-
-def error_curves_plot(
-    counts: np.ndarray, errors: np.ndarray, names: Sequence[str], columns: str
-) -> Plot:
-    figure, axes = new_figure()
-    rows = range(0, len(names), 1 + (len(names) - 1) // MOST_CURVES)
-    for row, colour in zip(rows, COLOURS, strict=False):
-        marker = "o" if len(counts) <= 30 else ""
-        axes.plot(counts, errors[row], color=colour, marker=marker, linewidth=1, label=names[row])
-    axes.set(xlabel=columns, ylabel="training errors", ylim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if len(names) > 1:
-        axes.legend(frameon=False, fontsize=9)
-    return Plot(figure, f"The perceptron's training errors against the number of {columns}.")
-
-
-def error_grid_plot(
-    counts: np.ndarray,
-    errors: np.ndarray,
-    gammas: Sequence[float],
-    marked: tuple[int, int] | None,
-) -> Plot:
-    """`marked` is the (row, column) of the first error-free cell."""
-    figure, axes = new_figure(size=(8.0, 4.2))
-    shades = ListedColormap(colormaps["YlGnBu"](np.linspace(0.22, 1, 128)))
-    middles = (counts[1:] + counts[:-1]) / 2
-    mesh = axes.pcolormesh(
-        np.concatenate([[counts[0] - 0.5], middles, [counts[-1] + 0.5]]),
-        np.arange(len(gammas) + 1) - 0.5,
-        errors,
-        cmap=shades.with_extremes(under="white", bad="#DDDDDD"),
-        norm=PowerNorm(0.5, vmin=0.5, vmax=max(2, np.nanmax(errors))),
-    )
-    figure.colorbar(mesh, label="training errors (white: none)", extend="min")
-    rows = range(0, len(gammas), 1 + (len(gammas) - 1) // 15)
-    axes.set_yticks(rows, [f"{gammas[row]:.3g}" for row in rows])
-    axes.set(xlabel="kernel components", ylabel="gamma")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if marked:
-        row, column = marked
-        axes.plot(counts[column], row, "o", color=COLOURS[5], fillstyle="none", ms=11, mew=2)
-        axes.set_title(
-            f"First free of errors at {counts[column]} components (circled)", fontsize=10
-        )
-    return Plot(figure, "The perceptron's training errors for each gamma and count.")

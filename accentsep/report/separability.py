@@ -1,89 +1,172 @@
-"""Figures of exact verdicts."""
+"""The result of `separability` in words and tables."""
 
-from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-import numpy as np
-from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
-from matplotlib.ticker import NullLocator
+import pandas as pd
 
-from accentsep.report.canvas import COLOURS, GREY, literal, new_figure
-from accentsep.report.summary import Plot
-from accentsep.separability import Fewest
+from accentsep.report.separability_plots import VERDICTS, components_plot, pairs_plot
+from accentsep.report.summary import Summary, Table
+from accentsep.report.wording import NOUNS, SCALES, columns_phrase
+from accentsep.runtime.console import count, listing
+from accentsep.separability import FewestComponents, certificate_files
+from accentsep.separability.analysis import MOST_CLASSES, GammaResult
+from accentsep.separability.controls import LEAST_SHUFFLES, Control
 
-_VERDICTS = {
-    True: ("separable", "#9ED0F0"),
-    False: ("not separable", "#B34700"),
-    None: ("undecided", GREY),
-}
+if TYPE_CHECKING:
+    from accentsep.commands.separability import SeparabilityResult
 
 
-def pairs_plot(
-    pairs: Mapping[tuple[int, int], bool | None],
-    rest: Sequence[bool | None],
-    classes: tuple[str, ...],
-    where: str,
-) -> Plot:
-    n, codes = len(classes), list(_VERDICTS)
-    cells = np.full((n, n + 1), np.nan)
-    for (a, b), verdict in pairs.items():
-        cells[a, b] = cells[b, a] = codes.index(verdict)
-    cells[:, n] = [codes.index(verdict) for verdict in rest]
-    side = float(np.clip(2.2 + 0.22 * n, 4.0, 11))
-    figure, axes = new_figure(size=(side + 2.2, side))
-    colours = ListedColormap([colour for _, colour in _VERDICTS.values()])
-    axes.pcolormesh(cells, cmap=colours, vmin=0, vmax=2, edgecolors="white", linewidth=1)
-    axes.axvline(n, color="white", linewidth=6)
-    names, size = [literal(name, 16) for name in classes], min(9, 450 / n)
-    axes.set_xticks(np.arange(n + 1) + 0.5, [*names, "all the rest"], rotation=90, fontsize=size)
-    axes.set_yticks(np.arange(n) + 0.5, names, fontsize=size)
-    axes.invert_yaxis()
-    axes.spines[:].set_visible(False)
-    axes.set_title(f"Two classes at a time, in {where}", fontsize=10)
-    keys = [Patch(color=colour, label=name) for name, colour in _VERDICTS.values()]
-    shown = keys if (cells == 2).any() else keys[:2]
-    axes.legend(handles=shown, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-    return Plot(figure, f"Each pair of classes, and each class against the rest, in {where}.")
-
-
-def components_plot(
-    curve: Sequence[tuple[float, Fewest, int | None]],
-    control_gamma: float,
-    controls: Mapping[str, Sequence[Fewest]],
-) -> Plot:
-    """`curve` holds a gamma, its exact answer and the perceptron's estimate."""
-    figure, axes = new_figure(size=(8.4, 4.2))
-    gammas, answers, estimates = zip(*curve, strict=True)
-
-    def counts(
-        at: Sequence[float], found: Sequence[Fewest], label: str, colour: str, style: str
-    ) -> None:
-        proved = [(fewest.count or np.nan) if fewest.proved else np.nan for fewest in found]
-        axes.plot(at, proved, style, color=colour, label=label, markersize=6)
-        floors = [
-            f.more_than if np.isnan(k) else np.nan for f, k in zip(found, proved, strict=True)
-        ]
-        axes.plot(at, floors, "^", color=colour, fillstyle="none", markersize=8)
-
-    counts(gammas, answers, "exact, proved", COLOURS[0], "o-")
-    if any(estimates):
-        heights = [estimate or np.nan for estimate in estimates]
-        axes.plot(gammas, heights, "s--", color=COLOURS[1], label="perceptron's estimate")
-    for (unit, found), colour in zip(controls.items(), COLOURS[2:], strict=False):
-        counts([control_gamma] * len(found), found, f"shuffled over {unit}", colour, "x")
-    everything = [*answers, *(fewest for found in controls.values() for fewest in found)]
-    if not all(fewest.count and fewest.proved for fewest in everything):
-        axes.plot([], [], "^", color=GREY, fillstyle="none", label="more than this")
-    axes.set(xscale="log", xlabel="gamma", ylabel="kernel components")
-    axes.set_ylim(0, max(1.0, 1.08 * axes.dataLim.y1))
-    ticks = gammas[:: 1 + (len(gammas) - 1) // 7]
-    axes.set_xticks(ticks, [f"{gamma:.2g}" for gamma in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_title("Components needed to separate the classes", fontsize=10)
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-    caption = (
-        "The fewest kernel components that separate the classes at each gamma. The perceptron's "
-        "estimate is drawn where it ended without errors. Shuffles, each at its own best gamma, "
-        "are drawn above the true labels' best."
+def summarise(result: "SeparabilityResult") -> Summary:
+    data, asked, answer = result.data, result.asked, result.answer
+    verdict, best = answer.verdict, answer.best
+    findings = [*_verdict_sentences(result), *(_control(c, result) for c in answer.controls)]
+    numbers = {key: result[key] for key in ("separable", "min_components", "margin")}
+    numbers |= {f"p_value_{unit}": control["p_value"] for unit, control in result.controls.items()}
+    below = best.fewest.below if best and result.min_components else None
+    summary = Summary(
+        f"Separability in {NOUNS[asked.space]}s",
+        findings,
+        leading=len(findings),
+        params={"space": asked.space},
+        metrics={key: float(value) for key, value in numbers.items() if value is not None},
+        files=certificate_files(data, answer.space, verdict, below),
     )
-    return Plot(figure, caption)
+    _add_pairs(summary, result)
+    if best and not verdict.identical_rows:
+        _add_counts(summary, result, best)
+    if verdict.multipliers is not None:
+        weights = verdict.multipliers.sum(axis=1)[verdict.blocking_rows]
+        table = pd.DataFrame({"Line": result.blocking_lines, "Weight": weights})
+        summary.tables["blocking_rows"] = Table(
+            table.sort_values("Weight", ascending=False),
+            "Rows that cannot be separated even without the others, by their weight in the proof.",
+        )
+    if asked.space == "raw" and asked.scale != "none":
+        findings.append("No scaling changes this verdict, so the features were tested as read.")
+    if result.certificate:
+        findings.append(f"The certificate is in {result.certificate}.")
+    return summary
+
+
+def _verdict_sentences(result: "SeparabilityResult") -> list[str]:
+    data, asked, best = result.data, result.asked, result.answer.best
+    classes = f"The {len(data.classes)} classes"
+    if result.identical_lines:
+        lines = [" and ".join(map(str, each[:6])) for each in result.identical_lines]
+        return [
+            f"{classes} are not separable in any space, because identical rows have different "
+            f"labels: lines {listing(lines, joint='; ')}."
+        ]
+    where = columns_phrase(asked.space, result.columns, result.gamma)
+    if best and asked.scale != "none":
+        where += f" of the {SCALES[asked.scale]} features"
+    if result.separable:
+        first = (
+            f"{classes} are linearly separable in {where}: checked weights keep every row at least "
+            f"{result.margin:.2g} inside its own class's region."
+        )
+    elif result.separable is False:
+        first = (
+            f"{classes} are not linearly separable in {where}: a checked certificate shows that "
+            f"{len(result.blocking_lines):,} of the {len(data.y):,} rows are enough to prevent it."
+        )
+    elif best and best.fewest.proved:
+        first = (
+            f"Undecided, so there is no certificate: the classes are not separable in {where}, and "
+            "more were not tried; --max-components raises the limit."
+        )
+    else:
+        first = (
+            f"Undecided in {where}, so there is no certificate: rounding error hides the answer."
+        )
+    bounds = [each["more_than"] + 1 for each in result.by_gamma]
+    if k := result.min_components:
+        among = f" among the {len(bounds)} gammas" if len(bounds) > 1 else ""
+        proof = f"The fewest that separate{among} are {k}, proved at {k} and at {k - 1}."
+        if unsure := sum(bound < k for bound in bounds):
+            proof += f" At {count(unsure, 'other gamma')}, rounding error leaves fewer undecided."
+        return [first, proof]
+    if best and result.separable:
+        return [first, f"The fewest were not proved; they are {min(bounds)} or more."]
+    if asked.space == "pca" and result.separable is False and not asked.n_components:
+        return [first, "PCA is linear, so it cannot make inseparable classes separable."]
+    return [first]
+
+
+def _control(control: Control, result: "SeparabilityResult") -> str:
+    tried, best = len(control.separable), result.answer.best
+    columns = (best and best.fewest.count) or result.columns
+    sentence = (
+        f"The true labels {'beat' if control.significant else 'do not clearly beat'} chance over "
+        f"{control.unit} (p = {control.p_value:.3g}): of {count(tried, 'shuffle')}, "
+        f"{control.as_good or 'none'} {'may ' if None in control.separable else 'can '}be "
+        f"separated in {count(columns, NOUNS[result.asked.space])} too."
+    )
+    if tried < LEAST_SHUFFLES:
+        sentence += f" A p-value of 0.05 takes at least --controls {LEAST_SHUFFLES}."
+    if control.counts:
+        each = ", each at its best gamma" if len(result.by_gamma) > 1 else ""
+        draws = count(len(control.counts), "draw")
+        sentence += f" Shuffles need {_count_range(control.counts)} components in {draws}{each}."
+    return sentence
+
+
+def _count_range(found: list[FewestComponents]) -> str:
+    counts = [fewest.count for fewest in found if fewest.count]
+    if len(counts) < len(found):
+        return f"more than {min(fewest.more_than for fewest in found)}"
+    return " to ".join(map(str, sorted({min(counts), max(counts)})))
+
+
+def _bounds(fewest: FewestComponents) -> str:
+    if fewest.count is None:
+        return f"more than {fewest.more_than}" if fewest.more_than else "undecided"
+    return str(fewest.count) if fewest.proved else f"{fewest.more_than + 1} to {fewest.count}"
+
+
+def _add_pairs(summary: Summary, result: "SeparabilityResult") -> None:
+    answer, names = result.answer, result.data.classes
+    pairs = [(names[a], names[b], verdict) for (a, b), verdict in answer.pairs.items()]
+    if not pairs:
+        summary.findings.append(f"Pairs of classes are tested only up to {MOST_CLASSES} classes.")
+    if len(pairs) < 2:
+        return
+    where = columns_phrase(result.asked.space, answer.pairs_verdict.features.shape[1])
+    apart = [name for name, verdict in result.one_vs_rest.items() if verdict]
+    inseparable = [f"{a}-{b}" for a, b, verdict in pairs if verdict is False]
+    undecided = [*answer.pairs.values(), *answer.rest].count(None)
+    summary.findings.append(
+        f"In {where}, {sum(bool(pair[2]) for pair in pairs):,} of the {len(pairs):,} pairs of "
+        "classes separate"
+        + (f" (not {listing(inseparable)})" if inseparable else "")
+        + f", and {len(apart)} of the {len(names)} classes from all the rest"
+        + (f" ({listing(apart)})" if 0 < len(apart) < len(names) else "")
+        + (f"; {count(undecided, 'case')} stayed undecided." if undecided else ".")
+    )
+    pairs += [(name, "all the rest", verdict) for name, verdict in result.one_vs_rest.items()]
+    rows = [(a, b, VERDICTS[verdict][0]) for a, b, verdict in pairs]
+    table = pd.DataFrame(rows, columns=["Class", "Against", "Verdict"])
+    summary.tables["pairs"] = Table(table, f"Two-class verdicts in {where}.")
+    summary.plots["pairs"] = pairs_plot(answer.pairs, answer.rest, names, where)
+
+
+def _add_counts(summary: Summary, result: "SeparabilityResult", best: GammaResult) -> None:
+    by_gamma = result.answer.by_gamma
+    estimates = [each.perceptron for each in by_gamma if each.perceptron]
+    if best.fewest.count:
+        summary.findings += [
+            f"A perceptron first ends its training without errors at {min(estimates)} components."
+            if estimates
+            else "A perceptron ends its training with errors at every count it was given.",
+            "Separability describes these rows; it does not measure accuracy on new ones.",
+        ]
+    table = pd.DataFrame(
+        [(each.gamma, _bounds(each.fewest), str(each.perceptron or "none")) for each in by_gamma],
+        columns=["Gamma", "Fewest components", "Perceptron's first error-free count"],
+    )
+    summary.tables["components"] = Table(
+        table.dropna(axis=1), "The fewest components that separate, beside a perceptron's estimate."
+    )
+    if best.gamma is not None:
+        summary.params["gammas"] = [each.gamma for each in by_gamma]
+        summary.plots["components"] = components_plot(by_gamma, best.gamma, result.answer.controls)

@@ -10,9 +10,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from accentsep.runtime.serialise import npz_bytes
-
-FORMAT_VERSION = 1
 SPREAD_TOLERANCE = 1e-9
 
 
@@ -51,14 +48,6 @@ class Verdict:
             return np.zeros(0, dtype=np.intp)
         return np.flatnonzero(self.multipliers.any(axis=1))
 
-    def to_bytes(self) -> bytes:
-        """The certificate as an .npz file."""
-        proof = {"weights": self.weights, "multipliers": self.multipliers}
-        return npz_bytes(
-            {"format_version": FORMAT_VERSION, "features": self.features, "labels": self.labels}
-            | {name: array for name, array in proof.items() if array is not None}
-        )
-
 
 def rounding(columns: int) -> float:
     """A bound on the relative rounding error of a score over this many features."""
@@ -77,7 +66,7 @@ def margins(features: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np
     return gaps
 
 
-def imbalance(features: np.ndarray, labels: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+def constraint_sum(features: np.ndarray, labels: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
     """(C, d + 1): the weighted sum of the constraints, added up in extended precision."""
     rows = np.flatnonzero(multipliers.any(axis=1))
     signed = -multipliers[rows].astype(np.longdouble)
@@ -93,14 +82,21 @@ def weights_hold(features: np.ndarray, labels: np.ndarray, weights: np.ndarray) 
     return bool((margins(features, labels, weights) > 2 * noise[:, None]).all())
 
 
-def multipliers_hold(features: np.ndarray, labels: np.ndarray, multipliers: np.ndarray) -> bool:
-    """They must also cancel against the rows' spread, so a large offset cannot hide a real gap."""
+def multipliers_hold(
+    features: np.ndarray, labels: np.ndarray, multipliers: np.ndarray, slack: float = 0.0
+) -> bool:
+    """They must also cancel against the rows' spread, so a large offset cannot hide a real gap.
+
+    `slack` is the error of columns that were computed again, relative to their lengths.
+    """
     shares = multipliers.sum(axis=1)
     own = multipliers[np.arange(len(labels)), labels]
     if not (multipliers.min() >= 0 and abs(shares.sum() - 1) < 1e-12 and not own.any()):
         return False
     centred = features - features[shares.argmax()]
-    return all(
-        (np.abs(imbalance(X, labels, multipliers)) <= limit * (shares @ np.abs(with_ones(X)))).all()
-        for X, limit in ((features, rounding(features.shape[1])), (centred, SPREAD_TOLERANCE))
-    )
+    error = np.append(slack * np.linalg.norm(features, axis=0), 0.0) if slack else 0.0
+    for X, tolerance in ((features, rounding(features.shape[1])), (centred, SPREAD_TOLERANCE)):
+        limit = tolerance * (shares @ np.abs(with_ones(X))) + error
+        if not (np.abs(constraint_sum(X, labels, multipliers)) <= limit).all():
+            return False
+    return True

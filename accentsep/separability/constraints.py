@@ -1,6 +1,6 @@
 """The inequalities (w_y - w_c) . z > 0, each for one row (z, y) and one rival class c.
 
-They are the rows of a matrix A that is mostly zeros, so this module gives its products.
+They are the rows of a matrix A that is mostly zeros, so only its products are computed.
 The last class's weights are fixed at zero, which leaves (classes - 1, columns) unknowns.
 """
 
@@ -21,11 +21,11 @@ class Constraints:
         rows, rivals = np.divmod(cells, n_classes)
         pairs = np.minimum(y[rows], rivals) * n_classes + np.maximum(y[rows], rivals)
         order = np.argsort(pairs, kind="stable")
-        self.cells, self._rivals, self._owners = cells[order], rivals[order], y[rows[order]]
-        used, self._slots = np.unique(rows[order], return_inverse=True)
+        self.cells, self._rivals, self._own_classes = cells[order], rivals[order], y[rows[order]]
+        used, self._point_index = np.unique(rows[order], return_inverse=True)
         self._points = Z[used]
-        self._own_cells = self._slots * n_classes + self._owners
-        self._rival_cells = self._slots * n_classes + self._rivals
+        self._own_cells = self._point_index * n_classes + self._own_classes
+        self._rival_cells = self._point_index * n_classes + self._rivals
         present, starts = np.unique(pairs[order], return_index=True)
         self._pairs = np.divmod(present, n_classes)
         self._spans = list(map(slice, starts.tolist(), [*starts[1:].tolist(), None]))
@@ -56,13 +56,13 @@ class Constraints:
 
     def dense(self) -> np.ndarray:
         unit = np.eye(self.n_classes)[:, :-1]
-        signs = unit[self._owners] - unit[self._rivals]
-        return (signs[:, :, None] * self._points[self._slots, None, :]).reshape(len(self), -1)
+        signs = unit[self._own_classes] - unit[self._rivals]
+        return (signs[:, :, None] * self._points[self._point_index, None, :]).reshape(len(self), -1)
 
     def normal_matrix(self, scales: np.ndarray) -> np.ndarray:
         """The upper triangle of A' diag(scales) A; each pair of classes adds one Gram matrix."""
         free, columns = self.shape
-        points = self._points.take(self._slots, axis=0)
+        points = self._points.take(self._point_index, axis=0)
         points *= np.sqrt(scales)[:, None]
         grams = np.empty((len(self._spans), columns, columns))
         for span, gram in zip(self._spans, grams, strict=True):

@@ -1,15 +1,60 @@
-"""What a verdict is compared with: shuffled labels, pairs of classes, and one against the rest."""
+"""The permutation test: do shuffled labels separate as easily as the true ones?"""
 
-from itertools import combinations
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from accentsep.separability.certificates import Verdict
-from accentsep.separability.verdicts import decide
+from accentsep.data import Dataset
+from accentsep.runtime.workers import map_threads
+from accentsep.separability.components import FewestComponents
+from accentsep.separability.projections import Components
+from accentsep.separability.verdicts import first_equal_rows
+
+SIGNIFICANCE = 0.05
+LEAST_SHUFFLES = 19
+"""The fewest that can give a p-value of 0.05, and the default above SMALL_TABLE rows."""
+SHUFFLES = 99
+SMALL_TABLE = 1000
+COUNTED_ROW_SHUFFLES = 5
+"""Labels shuffled over rows need many components, so counting those is slow."""
+
+
+@dataclass
+class Control:
+    unit: str
+    """What kept one label in a shuffle: "rows", or the groups' noun."""
+    separable: list[bool | None]
+    """Each shuffle's verdict, on as many columns as the true labels need."""
+    counts: list[FewestComponents] = field(default_factory=list)
+    """For the first few shuffles, each at its own best gamma."""
+
+    @property
+    def as_good(self) -> int:
+        """An undecided shuffle counts against the true labels."""
+        return len(self.separable) - self.separable.count(False)
+
+    @property
+    def p_value(self) -> float:
+        return (1 + self.as_good) / (1 + len(self.separable))
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value <= SIGNIFICANCE
+
+    def to_json(self) -> dict[str, Any]:
+        counts = {
+            "min_components": [fewest.proved_count for fewest in self.counts],
+            "more_than": [fewest.more_than for fewest in self.counts],
+        }
+        test = {"p_value": self.p_value, "true_labels_do_better": self.significant}
+        return test | {"separable": self.separable} | (counts if self.counts else {})
 
 
 def shuffles(y: np.ndarray, units: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
-    """Labels dealt anew to whole units, such as speakers; none if a unit has several labels."""
+    """Labels permuted over whole units, such as speakers; none if a unit has several labels."""
     _, first, inverse = np.unique(units, return_index=True, return_inverse=True)
     if (y[first][inverse] != y).any():
         return []
@@ -17,22 +62,53 @@ def shuffles(y: np.ndarray, units: np.ndarray, count: int, seed: int) -> list[np
     return [generator.permutation(y[first])[inverse] for _ in range(count)]
 
 
-def chance_count(rows: int, n_classes: int) -> int:
-    """Roughly how many columns random labels need: half the rows for two classes (Cover)."""
-    return max(1, round(rows / (1 + np.log2(n_classes))))
+def shuffled_labels(data: Dataset, count: int | None, seed: int) -> dict[str, list[np.ndarray]]:
+    """By unit. Equal rows keep one label, or no shuffle could be separable."""
+    if count is None:
+        count = SHUFFLES if len(data.y) <= SMALL_TABLE else LEAST_SHUFFLES
+    units = {"rows": first_equal_rows(data.X), data.group_noun: data.groups}
+    return {
+        name: labellings
+        for name, unit in units.items()
+        if unit is not None and (labellings := shuffles(data.y, unit, count, seed))
+    }
 
 
-def pair_verdicts(verdict: Verdict) -> dict[tuple[int, int], bool | None]:
-    """Each pair of classes alone. Weights that separate all classes separate every pair."""
-    X, y = verdict.features, verdict.labels
-    outcomes = {}
-    for a, b in combinations(range(y.max() + 1), 2):
-        rows = (y == a) | (y == b)
-        outcomes[a, b] = verdict.separable or decide(X[rows], (y[rows] == b) * 1).separable
-    return outcomes
+def permutation_test(
+    unit: str,
+    labellings: list[np.ndarray],
+    separates: Callable[[np.ndarray], bool | None],
+    workers: int,
+) -> Control:
+    """Test the shuffles in batches, and stop once the p-value cannot become significant."""
+    control = Control(unit, [])
+    for start in range(0, len(labellings), LEAST_SHUFFLES + 1):
+        batch = labellings[start : start + LEAST_SHUFFLES + 1]
+        control.separable += map_threads(separates, batch, workers, "Controls")
+        if (1 + control.as_good) / (1 + len(labellings)) > SIGNIFICANCE:
+            break
+    return control
 
 
-def rest_verdicts(verdict: Verdict) -> list[bool | None]:
-    """Each class against all the others together."""
-    X, y = verdict.features, verdict.labels
-    return [decide(X, (y == c) * 1).separable for c in range(y.max() + 1)]
+def separates_in_any(spaces: list[Components], count: int, y: np.ndarray) -> bool | None:
+    verdicts = {space.verdict(y, count).separable for space in spaces}
+    return True in verdicts or (None if None in verdicts else False)
+
+
+def count_components(
+    labellings: list[np.ndarray], spaces: list[Components], limit: int, guess: int, workers: int
+) -> list[FewestComponents]:
+    """Each shuffle gets its best gamma, as the true labels did. The first shows where to look."""
+
+    def at_best_gamma(y: np.ndarray, guess: int) -> FewestComponents:
+        best = spaces[0].fewest(y, limit, guess)
+        for space in spaces[1:]:
+            if fewer := (best.count or limit + 1) - 1:
+                other = space.fewest(y, fewer, fewer)
+                lower_bound = min(best.more_than, other.more_than)
+                best = replace(other if other.count else best, more_than=lower_bound)
+        return best
+
+    first = at_best_gamma(labellings[0], guess)
+    others = partial(at_best_gamma, guess=first.count or limit)
+    return [first, *map_threads(others, labellings[1:], workers, "Controls")]

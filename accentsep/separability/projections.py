@@ -1,66 +1,86 @@
-"""Separability among the leading components of a space, allowing for their rounding error."""
+"""The leading components of a table, with a bound on their rounding error."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from accentsep.separability.certificates import Verdict, weights_hold
-from accentsep.separability.components import Fewest, fewest_components
-from accentsep.separability.frames import rank_of
+from accentsep.choices import Projection, Scale, Space
+from accentsep.errors import InputError
+from accentsep.separability.certificates import Verdict
+from accentsep.separability.components import FewestComponents, fewest_components, stable_verdict
 from accentsep.separability.verdicts import first_equal_rows
-from accentsep.spaces import KernelSpace, LinearSpace
+from accentsep.separability.whitening import rank_of
+from accentsep.spaces import EXACT_ROWS, KernelSpace, LinearSpace, kernel_bytes, scaled
 from accentsep.spaces.base import EPS
-
-STEP_WORK = 1e9
-"""Multiplications that one solver step may take by default; a verdict has about twenty steps."""
+from accentsep.spaces.gammas import median_gammas, variance_gammas
 
 
 @dataclass(frozen=True)
 class Components:
     Z: np.ndarray
     """(rows, count). Equal rows of the table are exactly equal here."""
-    blur: np.ndarray
-    """(count,) the angle by which rounding may have turned the first k components."""
+    rotation: np.ndarray
+    """(count,) the angle by which rounding may have turned the span of the first k components."""
     rank: int
     """How many components exact arithmetic would give."""
 
-    def fewest(self, y: np.ndarray, limit: int, guess: int | None = None) -> Fewest:
-        return fewest_components(self.Z[:, :limit], y, guess, self.blur)
+    def fewest(self, y: np.ndarray, limit: int, guess: int | None = None) -> FewestComponents:
+        return fewest_components(self.Z[:, :limit], y, guess, self.rotation)
+
+    def verdict(self, y: np.ndarray, count: int) -> Verdict:
+        return stable_verdict(self.Z[:, :count], y, self.rotation[:count][-1])
 
 
-def components_of(space: LinearSpace | KernelSpace, X: np.ndarray) -> Components:
-    """Fit the space. Components that share an eigenvalue are an arbitrary mix of each other.
+@dataclass(frozen=True)
+class SpaceSpec:
+    """All that is needed to compute a verdict's columns again from the table."""
 
-    So the first k are only as certain as the gap after them is wide (Davis and Kahan), and a space
-    with `n_components` set computes one more.
-    """
-    wanted = space.n_components
-    first = first_equal_rows(X)
-    Z = space.set_params(n_components=wanted and wanted + 1).fit_transform(X)[first]
-    if isinstance(space, KernelSpace):
-        rank, sizes, noise = len(np.unique(first)) - 1, space.eigenvalues_, space.noise_
-    else:
-        rank, sizes = rank_of(X), np.sqrt(space.eigenvalues_)
-        noise = EPS * max(sizes[0], np.abs(X).max())
-    with np.errstate(divide="ignore"):
-        blur = np.append(noise / (sizes[:-1] - sizes[1:]), np.inf)
-    rank = max(rank, 1)
-    blur[rank - 1 :] = 0.0
-    keep = slice(min(wanted or rank, rank))
-    return Components(Z[:, keep], blur[keep], rank)
+    space: Space = "raw"
+    scale: Scale = "none"
+    gamma: float | None = None
+    n_components: int | None = None
+    projection: Projection = "standard"
+
+    def components(self, X: np.ndarray) -> Components:
+        """Fit "pca" or "kpca" to unscaled X.
+
+        The span of the first k components is only as certain as the gap after the k-th eigenvalue
+        is wide (Davis and Kahan), so one more than `n_components` is computed.
+        """
+        X = scaled(self.scale, X)[first_equal_rows(X)]
+        first, count = first_equal_rows(X), self.n_components and self.n_components + 1
+        if self.space == "kpca":
+            kernel = KernelSpace(self.gamma, count, self.projection)
+            Z, sizes, noise = kernel.fit_transform(X), kernel.eigenvalues_, kernel.noise_
+            rank = max(1, len(np.unique(first)) - 1)
+        else:
+            linear = LinearSpace(count, self.projection)
+            Z, sizes = linear.fit_transform(X), np.sqrt(linear.eigenvalues_)
+            rank, noise = max(1, rank_of(X)), EPS * max(sizes[0], np.abs(X).max())
+        with np.errstate(divide="ignore"):
+            rotation = np.append(noise / (sizes[:-1] - sizes[1:]), np.inf)
+        rotation[rank - 1 :] = 0.0
+        keep = slice(min(self.n_components or rank, rank))
+        return Components(np.asarray(Z)[first, keep], rotation[keep], rank)
 
 
-def affordable_components(rows: int, n_classes: int) -> int:
-    """The most components for which a verdict takes under about a second."""
-    counts = np.arange(1.0, rows + 1)
-    work = 2 * rows * (n_classes - 1) * counts**2 + ((n_classes - 1) * counts) ** 3 / 3
-    return max(1, int(np.count_nonzero(work <= STEP_WORK)))
+def choose_gammas(
+    X: np.ndarray, space: str, scale: Scale, given: tuple[float, ...], rule: str | None
+) -> list[float | None]:
+    """The rising gammas to try; one None for a space without a kernel."""
+    if given and rule:
+        raise InputError("`gamma` takes the place of `gamma_rule`; give only one of them")
+    if space != "kpca":
+        return [None]
+    from_rule = variance_gammas if rule == "variance" else median_gammas
+    return [*(sorted(set(given)) or from_rule(scaled(scale, X)))]
 
 
-def widened(verdict: Verdict, Z: np.ndarray) -> Verdict:
-    """A separation of Z's leading columns, as one of all its columns."""
-    assert verdict.weights is not None
-    extra = Z.shape[1] - verdict.features.shape[1]
-    weights = np.insert(verdict.weights, [-1] * extra, 0.0, axis=1) if extra else verdict.weights
-    holds = weights_hold(Z, verdict.labels, weights)
-    return replace(verdict, features=Z, weights=weights) if holds else verdict
+def require_exact_kernel(rows: int) -> None:
+    """A proof about approximate kernel components would answer another question."""
+    if rows > EXACT_ROWS:
+        raise InputError(
+            f"exact kernel verdicts take at most {EXACT_ROWS:,} rows and this table has {rows:,} "
+            f"(about {kernel_bytes(rows) / 1e9:.0f} GB); use a sample of its rows, or run "
+            "accentsep separability with `space='raw'` or `space='pca'`"
+        )

@@ -13,27 +13,29 @@ import numpy as np
 from accentsep.errors import InputError
 from accentsep.runtime.memory import require_memory
 from accentsep.separability.constraints import Constraints, class_scores
-from accentsep.separability.systems import FastSystem, PreciseSystem
+from accentsep.separability.systems import CholeskySystem, QRSystem
 
 MAX_UNKNOWNS = 10_000
 MAX_STEPS = 60
-FAST_STEPS = 24
-"""A search that lasts longer, or whose multipliers fail twice, goes on with QR."""
+CHOLESKY_STEPS = 24
+"""After this many steps, or after its multipliers fail the check twice, the solver uses QR."""
 MAX_PROPOSALS = 16
 STEP_FRACTION = 0.99
-FIRST_SET = 5
+FIRST_WORKING_SET = 5
 """The first working set has this many constraints for each unknown."""
 
 
-class Blockade(NamedTuple):
-    """Constraints, and positive multipliers under which they nearly cancel."""
+class InfeasibilityCertificate(NamedTuple):
+    """Constraints, and positive multipliers under which they nearly cancel. Not yet checked."""
 
     constraints: Constraints
     multipliers: np.ndarray
 
 
-def proposals(Z: np.ndarray, y: np.ndarray, n_classes: int) -> Iterator[np.ndarray | Blockade]:
-    """Weights or blockades for Z, whose columns are orthogonal and of one length.
+def proposals(
+    Z: np.ndarray, y: np.ndarray, n_classes: int
+) -> Iterator[np.ndarray | InfeasibilityCertificate]:
+    """Candidate certificates for Z, whose columns are orthogonal and of equal length.
 
     A few of the constraints decide the answer. Start with a random sample and those that least
     squares satisfies worst, and add more whenever weights that satisfy the set fail outside it.
@@ -44,16 +46,18 @@ def proposals(Z: np.ndarray, y: np.ndarray, n_classes: int) -> Iterator[np.ndarr
     if margins.min() > 0:
         yield weights
     total = len(y) * (n_classes - 1)
-    spread = min(FIRST_SET * weights.size // 2, total // 2)
-    cells = np.random.default_rng(0).choice(np.flatnonzero(margins < np.inf), spread, replace=False)
+    sampled = min(FIRST_WORKING_SET * weights.size // 2, total // 2)
+    cells = np.random.default_rng(0).choice(
+        np.flatnonzero(margins < np.inf), sampled, replace=False
+    )
     while len(cells) < total:
         size = 2 * len(cells)
         size = total if 4 * size > total else size
-        _require_room(size, *weights.shape)
+        _check_size(size, *weights.shape)
         margins[cells] = -np.inf
         cells = np.argpartition(margins, size - 1)[:size]
         for found in islice(_interior_point(Constraints(Z, y, n_classes, cells)), MAX_PROPOSALS):
-            if not isinstance(found, Blockade):
+            if not isinstance(found, InfeasibilityCertificate):
                 margins = _all_margins(Z, y, found)
                 if margins.min() <= 0 and size < total:
                     break
@@ -62,9 +66,9 @@ def proposals(Z: np.ndarray, y: np.ndarray, n_classes: int) -> Iterator[np.ndarr
             return
 
 
-def _require_room(constraints: int, free_classes: int, columns: int) -> None:
+def _check_size(constraints: int, free_classes: int, columns: int) -> None:
     what = f"A verdict on {columns - 1:,} columns and {free_classes + 1} classes"
-    remedy = "use fewer components (--space pca --n-components N) or one class (--positive)"
+    remedy = "use fewer components (`space='pca'` with `n_components`) or one class (`positive`)"
     if (unknowns := free_classes * columns) > MAX_UNKNOWNS:
         raise InputError(
             f"{what} has {unknowns:,} unknowns and the limit is {MAX_UNKNOWNS:,}; {remedy}"
@@ -80,7 +84,7 @@ def _all_margins(Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarra
     return margins.ravel()
 
 
-def _interior_point(A: Constraints) -> Iterator[np.ndarray | Blockade]:
+def _interior_point(A: Constraints) -> Iterator[np.ndarray | InfeasibilityCertificate]:
     """Mehrotra's predictor-corrector method on A w = s, A' m = 0, s m = 0 with s, m >= 0.
 
     Its limit has s + m > 0: every slack is positive, or some multipliers are. The predictor step
@@ -88,34 +92,34 @@ def _interior_point(A: Constraints) -> Iterator[np.ndarray | Blockade]:
     """
     weights = np.zeros(A.shape)
     slacks, multipliers = np.ones(len(A)), np.ones(len(A))
-    setbacks = 0
+    rejections = 0
     for step in range(MAX_STEPS):
         scales = multipliers / slacks
-        precise = (step >= FAST_STEPS or setbacks > 1) and PreciseSystem.affordable(A)
-        solve = (PreciseSystem(A, scales) if precise else FastSystem(A, scales)).fit
+        use_qr = (step >= CHOLESKY_STEPS or rejections > 1) and QRSystem.affordable(A)
+        solve = (QRSystem(A, scales) if use_qr else CholeskySystem(A, scales)).least_squares
         margins = A.margins(weights)
-        guess = weights + solve(scales * (slacks - margins))
-        guessed_margins = A.margins(guess)
-        slack_step = guessed_margins - slacks
-        guessed_multipliers = -scales * slack_step
-        if guessed_margins.min() > 0:
-            yield guess
-        elif (kept := _support(guessed_multipliers, multipliers)) is not None:
-            yield Blockade(A.subset(kept), guessed_multipliers[kept])
-            setbacks += 1
+        predicted = weights + solve(scales * (slacks - margins))
+        predicted_margins = A.margins(predicted)
+        slack_step = predicted_margins - slacks
+        predicted_multipliers = -scales * slack_step
+        if predicted_margins.min() > 0:
+            yield predicted
+        elif (kept := _support(predicted_multipliers, multipliers)) is not None:
+            yield InfeasibilityCertificate(A.subset(kept), predicted_multipliers[kept])
+            rejections += 1
 
-        multiplier_step = guessed_multipliers - multipliers
+        multiplier_step = predicted_multipliers - multipliers
         gap = slacks @ multipliers
-        guessed_gap = _advance(slacks, slack_step, 1) @ _advance(multipliers, multiplier_step, 1)
-        target = np.clip(guessed_gap / gap, 1e-3, 0.95) ** 3 * gap / len(A)
-        pull = (target - slack_step * multiplier_step) / slacks
-        correction = solve(pull)
+        predicted_gap = _advance(slacks, slack_step, 1) @ _advance(multipliers, multiplier_step, 1)
+        target = np.clip(predicted_gap / gap, 1e-3, 0.95) ** 3 * gap / len(A)
+        centring = (target - slack_step * multiplier_step) / slacks
+        correction = solve(centring)
         shift = A.margins(correction)
         slack_step += shift
-        multiplier_step += pull - scales * shift
+        multiplier_step += centring - scales * shift
 
         length = _step_length(slacks, slack_step, STEP_FRACTION)
-        weights = weights + length * (guess + correction - weights)
+        weights = weights + length * (predicted + correction - weights)
         slacks = slacks + length * slack_step
         multipliers = _advance(multipliers, multiplier_step, STEP_FRACTION)
         if not 1e-40 < gap < np.inf:
@@ -124,12 +128,12 @@ def _interior_point(A: Constraints) -> Iterator[np.ndarray | Blockade]:
             yield weights
 
 
-def _support(guessed: np.ndarray, current: np.ndarray) -> np.ndarray | None:
-    """Which guessed multipliers look truly positive; None while others are clearly negative."""
-    top, dip = guessed.max(), max(-guessed.min(), 0.0)
-    if not (top > 1e-6 * current.max() and dip < 1e-6 * top):
+def _support(predicted: np.ndarray, current: np.ndarray) -> np.ndarray | None:
+    """A mask of the clearly positive multipliers; None while any is clearly negative."""
+    largest, deficit = predicted.max(), max(-predicted.min(), 0.0)
+    if not (largest > 1e-6 * current.max() and deficit < 1e-6 * largest):
         return None
-    return guessed > max(10 * dip, 1e-13 * top)
+    return predicted > max(10 * deficit, 1e-13 * largest)
 
 
 def _step_length(values: np.ndarray, step: np.ndarray, fraction: float) -> float:

@@ -18,13 +18,13 @@ from accentsep.separability.certificates import (
     with_ones,
 )
 from accentsep.separability.constraints import Constraints
-from accentsep.separability.frames import Frame, whitened
-from accentsep.separability.solver import Blockade, proposals
-from accentsep.separability.systems import FastSystem, PreciseSystem
+from accentsep.separability.solver import InfeasibilityCertificate, proposals
+from accentsep.separability.systems import CholeskySystem, QRSystem
+from accentsep.separability.whitening import Whitened, whiten
 
 PAIR_FIRST_UNKNOWNS = 200
-"""Above this, one pair of classes is tried first: it is far cheaper, and often blocks alone."""
-THINNING_WORK = 2e8
+"""Above this, one pair of classes is tried first: that is far cheaper, and often decides."""
+SPARSIFY_WORK = 2e8
 """The most constraints x unknowns² for which a certificate is cut down to few rows."""
 
 
@@ -52,38 +52,40 @@ def decide(X: np.ndarray, y: np.ndarray) -> Verdict:
     """`check_separability` for arrays that `as_problem` returned; X may have no columns."""
     undecided = Verdict(None, X, y)
     n_classes = int(y.max()) + 1
-    if identical := clashes(X, y):
-        return _blocked_by(identical, undecided)
-    frame = whitened(X)
-    if n_classes > 2 and (n_classes - 1) * frame.Z.shape[1] > PAIR_FIRST_UNKNOWNS:
-        on_pair = _hardest_pair(X, y, frame.Z)
+    if identical := conflicting_duplicates(X, y):
+        return _duplicates_verdict(identical, undecided)
+    whitened = whiten(X)
+    if n_classes > 2 and (n_classes - 1) * whitened.Z.shape[1] > PAIR_FIRST_UNKNOWNS:
+        on_pair = _most_confused_pair(X, y, whitened.Z)
         if multipliers_hold(X, y, on_pair):
             return replace(undecided, separable=False, multipliers=on_pair)
     with np.errstate(all="ignore"):
-        for found in proposals(frame.Z, y, n_classes):
-            if isinstance(found, Blockade):
-                if (multipliers := _polished(found, X, frame)) is not None:
+        for found in proposals(whitened.Z, y, n_classes):
+            if isinstance(found, InfeasibilityCertificate):
+                if (multipliers := _checked_multipliers(found, X, whitened)) is not None:
                     return replace(undecided, separable=False, multipliers=multipliers)
                 continue
-            weights = frame.feature_weights(found)
+            weights = whitened.feature_weights(found)
             weights /= np.abs(margins(X, y, weights).min())
             if weights_hold(X, y, weights):
                 return replace(undecided, separable=True, weights=weights)
     return undecided
 
 
-def thinned(verdict: Verdict) -> Verdict:
+def with_few_blocking_rows(verdict: Verdict) -> Verdict:
     """The same verdict with few blocking rows: at most one more than there are unknowns."""
     if verdict.multipliers is None or verdict.identical_rows:
         return verdict
     X, y, n_classes = verdict.features, verdict.labels, verdict.multipliers.shape[1]
-    frame = whitened(X)
-    A = Constraints(frame.Z, y, n_classes, np.flatnonzero(verdict.multipliers))
-    if len(A) * A.unknowns**2 <= THINNING_WORK:
+    whitened = whiten(X)
+    A = Constraints(whitened.Z, y, n_classes, np.flatnonzero(verdict.multipliers))
+    if len(A) * A.unknowns**2 <= SPARSIFY_WORK:
         with suppress(RuntimeError), np.errstate(all="ignore"):  # nnls ran out of steps
             values, _ = nnls(with_ones(A.dense()).T, np.append(np.zeros(A.unknowns), 1.0))
             if (kept := values > 1e-12).any():
-                few = _polished(Blockade(A.subset(kept), values[kept]), X, frame)
+                few = _checked_multipliers(
+                    InfeasibilityCertificate(A.subset(kept), values[kept]), X, whitened
+                )
                 return verdict if few is None else replace(verdict, multipliers=few)
     return verdict
 
@@ -97,7 +99,7 @@ def first_equal_rows(X: np.ndarray) -> np.ndarray:
     return first[inverse]
 
 
-def clashes(X: np.ndarray, y: np.ndarray) -> tuple[tuple[int, ...], ...]:
+def conflicting_duplicates(X: np.ndarray, y: np.ndarray) -> tuple[tuple[int, ...], ...]:
     """The sets of equal rows whose labels differ."""
     first = first_equal_rows(X)
     sets: dict[int, list[int]] = {}
@@ -106,8 +108,8 @@ def clashes(X: np.ndarray, y: np.ndarray) -> tuple[tuple[int, ...], ...]:
     return tuple(map(tuple, sets.values()))
 
 
-def _blocked_by(identical: tuple[tuple[int, ...], ...], undecided: Verdict) -> Verdict:
-    """Two equal rows each demand that their class beat the other's."""
+def _duplicates_verdict(identical: tuple[tuple[int, ...], ...], undecided: Verdict) -> Verdict:
+    """Equal rows with different labels have opposite constraints, which cancel exactly."""
     X, y = undecided.features, undecided.labels
     multipliers = np.zeros((len(y), y.max() + 1))
     for first, *others in identical:
@@ -118,7 +120,7 @@ def _blocked_by(identical: tuple[tuple[int, ...], ...], undecided: Verdict) -> V
     return replace(undecided, separable=False, multipliers=multipliers, identical_rows=identical)
 
 
-def _hardest_pair(X: np.ndarray, y: np.ndarray, Z: np.ndarray) -> np.ndarray:
+def _most_confused_pair(X: np.ndarray, y: np.ndarray, Z: np.ndarray) -> np.ndarray:
     """Multipliers on the two classes that least squares confuses most; zeros if there are none."""
     own = np.eye(y.max() + 1)[y]
     guessed = np.eye(y.max() + 1)[(Z @ (Z.T @ own)).argmax(axis=1)]
@@ -132,25 +134,27 @@ def _hardest_pair(X: np.ndarray, y: np.ndarray, Z: np.ndarray) -> np.ndarray:
     return multipliers
 
 
-def _polished(blockade: Blockade, X: np.ndarray, frame: Frame) -> np.ndarray | None:
-    """The multipliers, refined until they cancel on the features themselves; None if they won't."""
-    A = blockade.constraints
-    for values in _refinements(blockade, frame):
+def _checked_multipliers(
+    candidate: InfeasibilityCertificate, X: np.ndarray, whitened: Whitened
+) -> np.ndarray | None:
+    """The multipliers, refined until they pass the check on the features; else None."""
+    A = candidate.constraints
+    for values in _refinements(candidate, whitened):
         if multipliers_hold(X, A.y, multipliers := A.table(values / values.sum())):
             return multipliers
     return None
 
 
-def _refinements(blockade: Blockade, frame: Frame) -> Iterator[np.ndarray]:
-    """Ever better projections onto A' m = 0 that move each multiplier in step with its size."""
-    A, start = blockade
+def _refinements(candidate: InfeasibilityCertificate, whitened: Whitened) -> Iterator[np.ndarray]:
+    """Iterative refinement: projections onto A' m = 0, weighted by each multiplier's size."""
+    A, start = candidate
     yield start
-    fast, values = FastSystem(A, start), start
+    fast, values = CholeskySystem(A, start), start
     for _ in range(3):
-        values = values - start * A.margins(fast.solve(frame.residual(A.y, A.table(values))))
+        values = values - start * A.margins(fast.solve(whitened.residual(A.y, A.table(values))))
         yield (values := np.where(values > 1e-6 * start, values, 0.0))
-    if PreciseSystem.affordable(A):
-        precise, values = PreciseSystem(A, start), start
+    if QRSystem.affordable(A):
+        precise, values = QRSystem(A, start), start
         for _ in range(2):
-            values = values - start * A.margins(precise.fit(values))
+            values = values - start * A.margins(precise.least_squares(values))
             yield (values := np.where(values > 1e-6 * start, values, 0.0))

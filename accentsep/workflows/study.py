@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from accentsep.data import Dataset
-from accentsep.errors import InputError
 from accentsep.report.wording import approximation
 from accentsep.runtime.console import note, progress
 from accentsep.runtime.memory import require_memory
@@ -19,8 +18,9 @@ from accentsep.search.scoring import Task, trial_bytes
 from accentsep.search.space import SearchSpace
 from accentsep.search.storage import StoredStudy, own_study
 from accentsep.search.trials import ranked
+from accentsep.separability import require_exact_kernel
 from accentsep.settings.study import DEFAULT_TRIALS, SearchSettings
-from accentsep.spaces import EXACT_ROWS, landmarks_for
+from accentsep.spaces import landmarks_for
 from accentsep.tracking import models, runs
 from accentsep.tracking.store import Store
 from accentsep.tracking.study import StudyRuns
@@ -39,11 +39,7 @@ class Plan:
         self.split = settings.split or ("rows" if data.groups is None else "groups")
         validation: dict[str, Any] = {}
         if settings.objective == "components":
-            if rows > EXACT_ROWS:
-                raise InputError(
-                    f"exact kernel verdicts take at most {EXACT_ROWS:,} rows and this table has "
-                    f"{rows:,}; use a sample of it, or another --objective"
-                )
+            require_exact_kernel(rows)
             folds = []
         else:
             groups = split_groups(data, self.split)

@@ -10,8 +10,8 @@ from accentsep.models.model import WEIGHTS
 from accentsep.report.fits import trial_plots
 from accentsep.search.scoring import Task, cross_validate, fit_model
 from accentsep.search.trials import Files, Outcome, Params
-from accentsep.separability import affordable_components, components_of
-from accentsep.spaces import KernelSpace, landmarks_for, scaled
+from accentsep.separability import SpaceSpec, affordable_components, certificate_files
+from accentsep.spaces import landmarks_for
 from accentsep.validation.scores import confusion, score
 
 
@@ -47,20 +47,17 @@ def _classify(task: Task, params: Params, bars: list[float] | None) -> tuple[Out
 
 def _fewest_components(data: Dataset, params: Params) -> tuple[Outcome, Files]:
     """A gamma that is not shown to separate scores the row count, which no real count reaches."""
-    X = scaled(params["scale"], data.X)
     limit = affordable_components(len(data.y), len(data.classes))
-    components = components_of(KernelSpace(params["gamma"], limit), X)
+    space = SpaceSpec("kpca", params["scale"], params["gamma"], limit)
+    components = space.components(data.X)
     fewest = components.fewest(data.y, limit)
     metrics: dict[str, float] = {
         "min_components": fewest.count or len(data.y),
         "separable": int(fewest.count is not None),
         "proved": int(fewest.proved),
     }
-    files = _plots(None, components.Z, data, params)
-    for name, verdict in (("certificate", fewest.verdict), ("certificate_below", fewest.below)):
-        if verdict is not None and verdict.separable is not None:
-            files[f"{name}.npz"] = verdict.to_bytes()
-    return Outcome(metrics=metrics), files
+    files = certificate_files(data, space, fewest.verdict, fewest.below)
+    return Outcome(metrics=metrics), files | _plots(None, components.Z, data, params)
 
 
 def _plots(counts: np.ndarray | None, points: np.ndarray, data: Dataset, params: Params) -> Files:

@@ -1,33 +1,44 @@
+import inspect
 import io
 import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import sklearn
 
+import accentsep
 from accentsep.data import Dataset
 from accentsep.errors import InputError
-from accentsep.settings import build
-from accentsep.workflows import separability
+from accentsep.separability import analysis
+from accentsep.separability.files import whole_certificate
+from tests.support import all_runs, blobs
 
 ROOT = Path(__file__).parents[2]
 
 
-def compute(data, config=None, **options):
-    return separability.compute(build("separability", options, config), data)
+def compute(data, **options):
+    """The command without its MLflow run."""
+    return inspect.unwrap(accentsep.run_separability)(data=data, **options)
 
 
-def table(X, y):
+def noise(seed, rows=60, columns=4):
+    return dataset(np.random.default_rng(seed).normal(size=(rows, columns)), np.arange(rows) % 2)
+
+
+def dataset(X, y):
     X, y = np.array(X, dtype=float), np.array(y)
     classes, features = tuple("abcdef"[: y.max() + 1]), tuple(map(str, range(X.shape[1])))
     return Dataset("table", X, y, classes, features, "label", np.arange(len(y)) + 2)
 
 
-def documented_check(content):
+def documented_check(verdict):
     """Run the lines that docs/separability.md gives for checking a certificate."""
     page = (ROOT / "docs" / "separability.md").read_text()
     [code] = re.findall(r"```python\n(import numpy.*?)```", page, re.DOTALL)
-    scope = {"path": io.BytesIO(content)}
+    scope = {"path": io.BytesIO(whole_certificate(verdict))}
     exec(code.replace('"certificate.npz"', "path"), scope)
     return "weights" in scope["file"], scope["file"]["features"].shape[1]
 
@@ -36,19 +47,20 @@ def documented_check(content):
 def test_the_accents_are_not_separable(accent, space):
     result = compute(accent, space=space)
     assert (result.separable, result.min_components) == (False, None)
-    assert documented_check(result.files["certificate.npz"]) == (False, 12)
+    assert documented_check(result.answer.verdict) == (False, 12)
     stuck = {"-".join(pair["classes"]) for pair in result.pairs if pair["separable"] is False}
     assert stuck == {"GE-IT", "ES-US", "FR-US", "GE-US", "IT-US", "UK-US"}
     assert sum(pair["separable"] for pair in result.pairs) == 9
     assert list(result.one_vs_rest.values()) == [False] * 6
 
 
-def test_the_exact_study(accent):
-    result = compute(accent, ROOT / "experiments" / "exact-components.toml", controls=0)
+def test_the_exact_study(accent, folder):
+    config = ROOT / "experiments" / "exact-components.toml"
+    result = accentsep.run_separability(data=accent, config=config, controls=0)
     assert [row["min_components"] for row in result.by_gamma] == [31, 29, 28, 29, 31, 32, 31]
     assert (result.separable, result.min_components, result.controls) == (True, 28, {})
-    assert documented_check(result.files["certificate.npz"]) == (True, 28)
-    assert documented_check(result.files["certificate_below.npz"]) == (False, 27)
+    assert documented_check(result.answer.verdict) == (True, 28)
+    assert documented_check(result.answer.best.fewest.below) == (False, 27)
     assert min(row["perceptron_components"] or 329 for row in result.by_gamma) > 250
 
 
@@ -57,15 +69,15 @@ def test_controls_say_whether_the_true_labels_do_better():
     generator = np.random.default_rng(0)
     speakers = np.repeat(np.arange(4), 15)
     X = np.column_stack([np.eye(4)[speakers] * 9, np.zeros(60)]) + generator.normal(size=(60, 5))
-    data = table(X, speakers % 2)
-    data = Dataset(**{**vars(data), "groups": speakers, "group_noun": "speakers"})
-    result = compute(data, gamma=0.01, controls=9)
+    data = dataset(X, speakers % 2)
+    data = replace(data, groups=speakers, group_noun="speakers")
+    result = compute(data, gamma=0.01, controls=19)
     assert result.controls["rows"]["true_labels_do_better"]
     assert not result.controls["groups"]["true_labels_do_better"]
     assert any("speakers" in line and "do not clearly" in line for line in result.findings)
     assert compute(data, controls=3).controls == {
-        "rows": {"separable": [False] * 3},
-        "groups": {"separable": [True] * 3},
+        "rows": {"separable": [False] * 3, "p_value": 0.25, "true_labels_do_better": False},
+        "groups": {"separable": [True] * 3, "p_value": 1, "true_labels_do_better": False},
     }
 
 
@@ -73,60 +85,134 @@ def test_controls_say_whether_the_true_labels_do_better():
 def test_a_verdict_at_a_given_count(accent, count, separable):
     result = compute(accent, gamma=0.001, n_components=count, controls=0)
     assert result.separable is separable
-    assert documented_check(result.files["certificate.npz"]) == (separable, count)
+    assert documented_check(result.answer.verdict) == (separable, count)
 
 
 def test_a_capped_search_reports_a_bound(accent, monkeypatch):
-    monkeypatch.setattr(separability, "FULL_KERNEL_ROWS", 100)
+    monkeypatch.setattr(analysis, "FULL_KERNEL_ROWS", 100)
     result = compute(accent, gamma=0.001, max_components=10)
-    assert (result.separable, result.by_gamma[0]["more_than"], result.files) == (None, 10, {})
+    assert (result.separable, result.by_gamma[0]["more_than"]) == (None, 10)
+    assert result.summary.files == {}
     assert "--max-components" in result.findings[0]
 
 
 @pytest.mark.parametrize("gamma", [1e-6, 1e-2, 30, 1e3])
 def test_distinct_rows_are_never_inseparable_in_a_kernel_space(gamma):
     X = np.random.default_rng(0).normal(size=(40, 2))
-    result = compute(table(X, np.arange(40) % 3), gamma=gamma, controls=0)
+    result = compute(dataset(X, np.arange(40) % 3), gamma=gamma, controls=0)
     assert result.separable is (None if gamma == 1e-6 else True)
 
 
 def test_wild_scales_do_not_hide_a_principal_component():
     noise, y = np.random.default_rng(0).normal(size=30), np.arange(30) % 2
-    assert compute(table(np.column_stack([noise * 1e12, y * 1e-12]), y), space="pca").separable
+    assert compute(dataset(np.column_stack([noise * 1e12, y * 1e-12]), y), space="pca").separable
 
 
 @pytest.mark.parametrize("options", [{}, {"space": "pca"}, {"gamma": 1e-6}, {"gamma": 1e3}])
 def test_identical_rows_are_named_by_line(options):
-    result = compute(table([[0, 1], [4, 2], [7, 7], [0, 1], [3, 9]], [0, 0, 1, 1, 1]), **options)
+    result = compute(dataset([[0, 1], [4, 2], [7, 7], [0, 1], [3, 9]], [0, 0, 1, 1, 1]), **options)
     assert (result.separable, result.identical_lines) == (False, [[2, 5]])
     assert "lines 2 and 5" in result.findings[0]
-    assert documented_check(result.files["certificate.npz"])[0] is False
+    assert documented_check(result.answer.verdict)[0] is False
 
 
 def test_rows_that_only_a_projection_merges_are_not_called_identical():
-    data = table([[-5, 1], [-5, -1], [5, 1], [5, -1]], [0, 1, 0, 1])
+    data = dataset([[-5, 1], [-5, -1], [5, 1], [5, -1]], [0, 1, 0, 1])
     result = compute(data, space="pca", n_components=1)
     assert (result.separable, result.identical_lines) == (False, [])
 
 
 def test_scaling_makes_no_component_of_rounding_noise():
     x = np.array([0.1, 0.7, 1.3, 2.9]) + 1e6
-    data = table(np.column_stack([x, x / 3, x / 7, x / 11]), [0, 1, 0, 1])
+    data = dataset(np.column_stack([x, x / 3, x / 7, x / 11]), [0, 1, 0, 1])
     assert compute(data, space="pca", scale="standard").separable is False
 
 
 def test_exact_kernel_verdicts_refuse_a_large_table():
     with pytest.raises(InputError, match="at most 5,000 rows"):
-        compute(table(np.arange(5001)[:, None], np.arange(5001) % 2), space="kpca")
+        compute(dataset(np.arange(5001)[:, None], np.arange(5001) % 2), space="kpca")
 
 
-def test_the_certificate_is_saved_and_logged(cli, client, folder):
-    answer = cli("separability", "--certificate", "proof.npz", "--json").json
-    assert documented_check((folder / "proof.npz").read_bytes())[0] is answer["separable"]
-    assert "certificate.npz" in [file.path for file in client.list_artifacts(answer["run_id"])]
-    for name, cause in (("mlflow.db/proof.npz", "cannot write"), ("table.csv", ".npz")):
-        refused = cli("separability", "--certificate", name)
-        assert (refused.code, cause in refused.err) == (2, True)
+def test_the_documented_check_of_a_logged_certificate(folder, table):
+    result = accentsep.run_separability(data="table.csv", gamma=0.01, controls=0)
+    page = (ROOT / "docs" / "separability.md").read_text()
+    [code] = re.findall(r"```python\n(from mlflow.*?)```", page, re.DOTALL)
+    scope = {"run_id": result.run_id}
+    exec(code, scope)
+    assert (scope["verdict"].separable, scope["verdict"].margin) == (True, result.margin)
+
+
+@pytest.mark.parametrize("space", ["raw", "pca", "kpca"])
+@pytest.mark.parametrize(
+    ("controls", "p_value"), [(None, 0.01), (19, 0.05), (18, 1 / 19), (5, 1 / 6)]
+)
+def test_beating_chance_is_claimed_only_with_enough_shuffles(cli, client, space, controls, p_value):
+    blobs(rows=12, spread=0.3).drop(columns="speaker").to_csv("apart.csv", index=False)
+    given = [] if controls is None else ["--controls", controls]
+    given += ["--gamma", 0.01] if space == "kpca" else []
+    printed = cli("separability", "--data", "apart.csv", "--space", space, *given).out
+    assert ("The true labels beat chance over rows" in printed) is (p_value <= 0.05)
+    assert ("at least --controls 19" in printed) is (p_value > 0.05)
+    assert f"(p = {p_value:.3g})" in printed
+    [run] = all_runs(client)
+    assert run.data.metrics["p_value_rows"] == p_value
+
+
+def test_noise_seldom_beats_chance():
+    """At 5%, more than 5 false alarms in 40 tables would happen about once in 70 tries."""
+    controls = [compute(noise(seed), gamma=0.1).controls["rows"] for seed in range(40)]
+    assert sum(control["true_labels_do_better"] for control in controls) <= 5
+    for control in controls:
+        rivals = sum(verdict is not False for verdict in control["separable"])
+        assert control["p_value"] == (1 + rivals) / (1 + len(control["separable"]))
+        assert control["true_labels_do_better"] is (control["p_value"] <= 0.05)
+        assert len(control["separable"]) == 99 or rivals >= 5
+    assert np.median([len(control["separable"]) for control in controls]) == 20
+
+
+@pytest.mark.parametrize(("options", "p_value"), [({"space": "pca"}, 0.01), ({"gamma": 0.1}, 1)])
+def test_a_verdict_on_every_component_has_a_p_value_too(options, p_value):
+    data = noise(0)
+    data = replace(data, X=data.X * [9, 9, 9, 0.01] + np.outer(data.y, [0, 0, 0, 1]))
+    result = compute(data, max_components=1, **options)
+    assert (result.separable, result.min_components) == (True, None)
+    assert result.controls["rows"]["p_value"] == p_value
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [
+        ("separability", {"gamma": 0.01, "controls": 2}),
+        ("separability", {"space": "pca"}),
+        ("perceptron", {"gamma": 0.01, "repeats": 2}),
+        ("sweep", {"gamma": 0.01, "n_components": 5}),
+        ("sweep", {"space": "pca-full", "n_components": 5}),
+        ("pca", {}),
+    ],
+)
+def test_scikit_learn_may_be_set_to_return_frames(table, command, options):
+    run = partial(getattr(accentsep, f"run_{command}"), data=table, scale="standard", **options)
+    with sklearn.config_context(transform_output="pandas"):
+        with_frames = run()
+    assert with_frames.findings == run().findings
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "cause"),
+    [
+        ("perceptron", {"space": "pca", "gamma": 0.1}, "no effect"),
+        ("perceptron", {"n_components": 3}, "no effect"),
+        ("separability", {"space": "raw", "gamma_rule": "variance"}, "no effect"),
+        ("separability", {"max_components": 3}, "no effect"),
+        ("separability", {"gamma": 1, "gamma_rule": "median"}, "only one of them"),
+        ("sweep", {"space": "raw", "projection": "unit"}, "no effect"),
+        ("sweep", {"min_components": 5, "n_components": 4}, "lower it"),
+        ("sweep", {"space": "pca-full", "projection": "eigenvalue"}, "drop `projection`"),
+    ],
+)
+def test_options_that_conflict_are_refused(folder, command, options, cause):
+    with pytest.raises(InputError, match=cause):
+        getattr(accentsep, f"run_{command}")(**options)
 
 
 def test_each_shuffle_gets_its_best_gamma_as_the_true_labels_do(accent):

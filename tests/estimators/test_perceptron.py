@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
-from accentsep.estimators import perceptron_grid
 from accentsep.estimators.perceptron import MulticlassPerceptron, epoch_orders, run_epoch
-from accentsep.estimators.perceptron_grid import error_grid, first_error_free
+from accentsep.estimators.perceptron_grid import error_grid
+from accentsep.separability.sweep import Sweep
 from accentsep.spaces import KernelSpace
 
 
@@ -39,10 +39,8 @@ def test_equals_plain_numpy_update_for_update(n_classes, columns, whole_numbers)
 
 
 @pytest.mark.parametrize("bias", [True, False])
-@pytest.mark.parametrize("workers", [1, 2])
-@pytest.mark.parametrize("gram_rows", [0, 2000], ids=["by weights", "by scores"])
-def test_each_grid_cell_is_one_fit(monkeypatch, bias, workers, gram_rows):
-    monkeypatch.setattr(perceptron_grid, "GRAM_ROWS", gram_rows)
+@pytest.mark.parametrize("workers", [1, 2, 50])
+def test_each_grid_cell_is_one_fit(bias, workers):
     X, y = problem(4, 40)
     counts = np.arange(1, 41)
     curves = [lambda: (X, y), lambda: (X[:, ::2], y), lambda: (X, y[::-1])]
@@ -60,8 +58,11 @@ def test_each_grid_cell_is_one_fit(monkeypatch, bias, workers, gram_rows):
 
 
 def test_the_first_error_free_cell_has_the_fewest_components():
-    assert first_error_free(np.array([[3, 2, 0], [np.nan, 0, 0], [1, 0, 1]])) == (1, 1)
-    assert first_error_free(np.ones((2, 2))) is None
+    errors = np.array([[3, 2, 0], [np.nan, 0, 0], [1, 0, 1]])
+    assert Sweep(np.eye(3), "kpca", [1, 2, 3], 10, np.arange(3), errors, 1, None).best_cell == (
+        1,
+        1,
+    )
 
 
 def test_every_kernel_component_leaves_no_errors(accent):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from accentsep.data import load
-from accentsep.separability import check_separability, components_of, fewest_components
+from accentsep.separability import SpaceSpec, check_separability, fewest_components
 from accentsep.separability.controls import shuffles
-from accentsep.spaces import KernelSpace, LinearSpace
+from accentsep.spaces import KernelSpace
 from accentsep.spaces.gammas import variance_gammas
 
 TABLES = {
@@ -21,7 +21,7 @@ TABLES = {
 
 
 def kernel_fewest(data, gamma):
-    return components_of(KernelSpace(gamma, 100), data.X).fewest(data.y, 100)
+    return SpaceSpec("kpca", "none", gamma, 100).components(data.X).fewest(data.y, 100)
 
 
 @pytest.mark.parametrize("guess", [None, 1, 20, 99])
@@ -43,7 +43,7 @@ def test_public_tables(shared, name):
     data = load(shared(name), **options)
     assert check_separability(data.X, data.y).separable is bool(principal_components)
     if principal_components:
-        fewest = components_of(LinearSpace(), data.X).fewest(data.y, 100)
+        fewest = SpaceSpec("pca").components(data.X).fewest(data.y, 100)
         assert (fewest.count, fewest.proved) == (principal_components, True)
 
 
@@ -76,7 +76,7 @@ def test_no_gamma_needs_under_24(accent):
 
 def test_shuffled_accents(accent):
     """Draws differ: over rows they have run from 82 to 100, over speakers from 26 to 44."""
-    space = components_of(KernelSpace(0.0392), accent.X)
+    space = SpaceSpec("kpca", gamma=0.0392).components(accent.X)
     by_rows = [space.fewest(y, 150, 92).count for y in shuffles(accent.y, np.arange(329), 3, 0)]
     by_speakers = [space.fewest(y, 150).count for y in shuffles(accent.y, accent.groups, 10, 0)]
     assert np.mean(by_rows) == pytest.approx(96, abs=10)
@@ -94,11 +94,11 @@ def test_shuffles_keep_units_whole():
 
 def test_components_that_share_an_eigenvalue_prove_nothing():
     X, y = np.arange(30.0)[:, None], np.arange(30) // 15
-    fewest = components_of(KernelSpace(1e3), X).fewest(y, 99)
+    fewest = SpaceSpec("kpca", gamma=1e3).components(X).fewest(y, 99)
     assert (fewest.count, fewest.more_than, fewest.proved) == (29, 0, False)
 
 
 def test_rounding_noise_is_no_component():
     X = np.random.default_rng(0).normal(size=(5, 1)) + 1e6
     X, y = np.hstack([X, X / 3, X / 7, X / 11]), np.argsort(np.argsort(X[:, 0])) % 2
-    assert components_of(LinearSpace(), X).fewest(y, 9).verdict.separable is False
+    assert SpaceSpec("pca").components(X).fewest(y, 9).verdict.separable is False

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from accentsep.errors import InputError
 from accentsep.separability import check_separability, solver, verdicts
 from accentsep.separability.certificates import multipliers_hold, weights_hold
-from accentsep.separability.verdicts import thinned
+from accentsep.separability.files import whole_certificate
+from accentsep.separability.verdicts import with_few_blocking_rows
 from experiments.benchmarks.separability import highs_separable
 
 seeds = st.integers(0, 10**6)
@@ -42,7 +43,7 @@ def planted(seed, gap):
 
 def proved(verdict):
     """What the certificate file shows, worked out in exact rational arithmetic."""
-    file = np.load(io.BytesIO(verdict.to_bytes()))
+    file = np.load(io.BytesIO(whole_certificate(verdict)))
     assert file["format_version"] == 1
     exact = np.vectorize(Fraction, otypes=[object])
     X, y = exact(np.column_stack([file["features"], np.ones(len(file["labels"]))])), file["labels"]
@@ -131,7 +132,7 @@ def test_one_row_among_thousands_decides(flip):
     X = generator.normal(size=(5000, 3))
     y = (X @ generator.normal(size=(3, 4)) + [0, 1, 0, 0.5]).argmax(axis=1)
     y[1234] = (y[1234] + flip) % 4
-    verdict = thinned(check_separability(X, y))
+    verdict = with_few_blocking_rows(check_separability(X, y))
     assert verdict.separable is not flip
     if flip:
         assert 1234 in verdict.blocking_rows

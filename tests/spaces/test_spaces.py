@@ -11,7 +11,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from accentsep.errors import InputError
 from accentsep.runtime import memory
-from accentsep.settings import build
 from accentsep.spaces import (
     EXACT_ROWS,
     KernelSpace,
@@ -172,20 +171,6 @@ def test_steps_that_do_nothing_are_left_out():
         0.5,
         9,
     )
-
-
-@pytest.mark.parametrize(
-    ("command", "options"),
-    [
-        ("perceptron", {"space": "pca", "gamma": 0.1}),
-        ("perceptron", {"n_components": 3}),
-        ("separability", {"space": "raw", "gamma_rule": "variance"}),
-        ("separability", {"max_components": 3}),
-    ],
-)
-def test_an_option_without_effect_is_an_error(command, options):
-    with pytest.raises(InputError, match="no effect"):
-        build(command, options)
 
 
 def test_spaces_import_neither_numba_nor_matplotlib():

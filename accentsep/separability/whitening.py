@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from accentsep.separability.certificates import imbalance, with_ones
+from accentsep.separability.certificates import constraint_sum, with_ones
 from accentsep.spaces.linear import blur_of, centre_of, whitening
 
 
-class Frame(NamedTuple):
+class Whitened(NamedTuple):
     """Z = [X - origin, 1] basis, with orthogonal columns of mean square 1."""
 
     Z: np.ndarray
@@ -25,11 +25,11 @@ class Frame(NamedTuple):
 
     def residual(self, y: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
         """A' m for a table of multipliers, free of the rounding that went into Z."""
-        return imbalance(self.shifted, y, multipliers)[:-1] @ self.basis
+        return constraint_sum(self.shifted, y, multipliers)[:-1] @ self.basis
 
 
-def whitened(X: np.ndarray) -> Frame:
-    """Directions that only the rounding of the features spans are left out."""
+def whiten(X: np.ndarray) -> Whitened:
+    """Directions in which the rows differ only by rounding error are left out."""
     sample = np.sort(X[:: 1 + len(X) // 32], axis=0)
     origin = sample[len(sample) // 2]
     shifted = X - origin
@@ -37,9 +37,9 @@ def whitened(X: np.ndarray) -> Frame:
     axes = whitening(shifted - mean, blur_of(X))
     axes = axes[:, axes.any(axis=0)]
     basis = np.block([[axes, np.zeros((len(axes), 1))], [-mean @ axes, 1.0]])
-    return Frame(with_ones(shifted) @ basis, shifted, origin, basis)
+    return Whitened(with_ones(shifted) @ basis, shifted, origin, basis)
 
 
 def rank_of(X: np.ndarray) -> int:
     """The directions in which the rows vary, whatever the columns' units."""
-    return whitened(X).Z.shape[1] - 1
+    return whiten(X).Z.shape[1] - 1

@@ -1,0 +1,108 @@
+"""The result of `sweep` in words, tables and figures."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap, PowerNorm
+from matplotlib.ticker import MaxNLocator
+
+from accentsep.report.canvas import COLOURS, new_figure
+from accentsep.report.summary import Plot, Summary, Table
+from accentsep.report.wording import NOUNS, approximation, columns_phrase
+from accentsep.runtime.console import count
+from accentsep.spaces import LinearSpace
+
+if TYPE_CHECKING:
+    from accentsep.commands.sweep import SweepResult
+
+MOST_CURVES = 7
+
+
+def summarise(result: "SweepResult") -> Summary:
+    sweep, (row, column) = result.sweep, result.sweep.best_cell
+    counts, errors, fewest = sweep.counts, sweep.errors, int(sweep.errors[row, column])
+    where = columns_phrase(sweep.space, counts[column], sweep.gammas[row])
+    perceptron = f"After {count(sweep.epochs, 'epoch')}, the perceptron"
+    findings = [
+        f"{perceptron} is first free of training errors with {where}."
+        if fewest == 0
+        else f"{perceptron} errs at every count; at best on {fewest:,} of {len(sweep.X):,} rows, "
+        f"with {where}.",
+        "Errors prove nothing about separability: `accentsep separability` answers exactly.",
+    ]
+    names = [f"gamma {gamma:.6g}" for gamma in result.gammas] or ["errors"]
+    if sweep.space == "pca-full":
+        names, best = ["true labels", "shuffled labels"], errors[1].argmin()
+        findings[1] = (
+            f"Only the first {len(LinearSpace().fit(sweep.X).eigenvalues_)} of these vectors are "
+            "principal components. The others are arbitrary and fit shuffled labels too, down to "
+            f"{count(int(errors[1, best]), 'error')} with {counts[best]}. PCA is linear, so it "
+            "cannot make classes separable."
+        )
+    if (step := sweep.default_step or 1) > 1:
+        findings.append(f"To save time the counts go up by {step}; --step 1 tries each.")
+    if sweep.default_limit:
+        findings.append(f"The counts stop at {sweep.default_limit:,}; --n-components goes further.")
+    columns = f"{NOUNS[sweep.space]}s"
+    plots = {"errors": _curves_plot(counts, errors, names, columns)}
+    if len(result.gammas) > 1:
+        plots["grid"] = _grid_plot(counts, errors, result.gammas, None if fewest else (row, column))
+    table = pd.DataFrame(errors.T, columns=[name.capitalize() for name in names]).astype("Int64")
+    table.insert(0, columns.capitalize(), counts)
+    lowest = np.nanmin(errors[: len(sweep.gammas)], axis=0).tolist()
+    return Summary(
+        "Perceptron sweep",
+        [*findings, *approximation(sweep.space, len(sweep.X))],
+        params={"gammas": result.gammas},
+        metrics={"fewest_errors": fewest}
+        | ({} if fewest else {"first_error_free": counts[column]}),
+        curves={"fewest_errors_by_count": dict(zip(result.components, lowest, strict=True))},
+        plots=plots,
+        tables={"errors": Table(table, "The perceptron's training errors at each count.")},
+    )
+
+
+def _curves_plot(
+    counts: np.ndarray, errors: np.ndarray, names: Sequence[str], columns: str
+) -> Plot:
+    figure, axes = new_figure()
+    rows = range(0, len(names), 1 + (len(names) - 1) // MOST_CURVES)
+    for row, colour in zip(rows, COLOURS, strict=False):
+        marker = "o" if len(counts) <= 30 else ""
+        axes.plot(counts, errors[row], color=colour, marker=marker, linewidth=1, label=names[row])
+    axes.set(xlabel=columns, ylabel="training errors", ylim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if len(names) > 1:
+        axes.legend(frameon=False, fontsize=9)
+    return Plot(figure, f"The perceptron's training errors against the number of {columns}.")
+
+
+def _grid_plot(
+    counts: np.ndarray, errors: np.ndarray, gammas: Sequence[float], marked: tuple[int, int] | None
+) -> Plot:
+    """`marked` is the (row, column) of the first error-free cell."""
+    figure, axes = new_figure(size=(8.0, 4.2))
+    shades = ListedColormap(colormaps["YlGnBu"](np.linspace(0.22, 1, 128)))
+    middles = (counts[1:] + counts[:-1]) / 2
+    mesh = axes.pcolormesh(
+        np.concatenate([[counts[0] - 0.5], middles, [counts[-1] + 0.5]]),
+        np.arange(len(gammas) + 1) - 0.5,
+        errors,
+        cmap=shades.with_extremes(under="white", bad="#DDDDDD"),
+        norm=PowerNorm(0.5, vmin=0.5, vmax=max(2, np.nanmax(errors))),
+    )
+    figure.colorbar(mesh, label="training errors (white: none)", extend="min")
+    rows = range(0, len(gammas), 1 + (len(gammas) - 1) // 15)
+    axes.set_yticks(rows, [f"{gammas[row]:.3g}" for row in rows])
+    axes.set(xlabel="kernel components", ylabel="gamma")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if marked:
+        row, column = marked
+        axes.plot(counts[column], row, "o", color=COLOURS[5], fillstyle="none", ms=11, mew=2)
+        axes.set_title(
+            f"First free of errors at {counts[column]} components (circled)", fontsize=10
+        )
+    return Plot(figure, "The perceptron's training errors for each gamma and count.")
