@@ -22,6 +22,7 @@ from accentsep.commands import find_commands
 from accentsep.errors import InputError, StoreError, as_flags
 from accentsep.result import Result, jsonable
 from accentsep.runtime.environment import mlflow_settings
+from accentsep.runtime.files import standard_stream
 from accentsep.runtime.passwords import redact
 
 _INPUT_PATHS = ("config", "data", "test_data", "source")
@@ -59,7 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with redirect_stdout(sys.stderr if as_json else sys.stdout):
             result = function(**options)
         text = json.dumps(jsonable(result.values)) if as_json else "\n".join(result.findings)
-        print(text, flush=True)
+        is_taken = "output" in options and standard_stream(options["output"]) == 1
+        print(text, file=sys.stderr if is_taken else sys.stdout, flush=True)
         if wait := getattr(result, "wait", None):  # a server runs until Ctrl-C
             with suppress(KeyboardInterrupt):
                 wait()

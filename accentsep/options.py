@@ -9,10 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
 
 from cyclopts import Parameter
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+)
 from typing_extensions import TypedDict
 
-from accentsep.choices import Missing, Projection, Scale
+from accentsep.choices import Covariance, Method, Missing, Projection, Scale, Space
 from accentsep.errors import InputError
 
 T = TypeVar("T")
@@ -156,3 +163,41 @@ def reject_training(methods: Sequence[str], **options: object) -> None:
     if set(methods) == {"generative"}:
         where = "with `method='generative'`, which is not trained"
         reject_unused(where, "choose `method='direct'`", **options)
+
+
+# What `search` and `evaluate` search. An option that is given is fixed, or limits the choices.
+def _help(text: str) -> Parameter:
+    return Parameter(help=text)
+
+
+Spaces = Annotated[Space | None, _help("The feature space (default: kpca).")]
+Scales = Annotated[
+    Several[Scale], _help("Scalings to try (default: all; none if gamma is given, and in a grid).")
+]
+Gamma = Annotated[PositiveFloat | None, _help("Fix the width of the RBF kernel.")]
+GammaRange = Annotated[
+    Bounds[PositiveFloat] | None,
+    _help("Lowest and highest gamma (default: around one over the median squared distance)."),
+]
+Components = Annotated[PositiveInt | None, _help("Fix the number of components.")]
+ComponentsRange = Annotated[
+    Bounds[PositiveInt] | None,
+    _help("Fewest and most components (default: from the table's size)."),
+]
+Projections = Annotated[Projection | None, _help("How components are scaled (default: standard).")]
+Covariances = Annotated[Several[Covariance], _help("Covariance variants to try (default: all).")]
+Methods = Annotated[Several[Method], _help("Training methods to try (default: direct).")]
+Shrinkage = Annotated[Share | None, _help("Fix how far covariances move toward the pooled one.")]
+Penalty = Annotated[
+    NonNegativeFloat | None, _help("Fix the weight on the distance from the generative fit.")
+]
+Sampling = Annotated[
+    Literal["tpe", "random", "grid"] | None, _help("How trials are chosen (default: tpe).")
+]
+GridPoints = Annotated[
+    Annotated[int, Field(ge=2, le=100)] | None,
+    _help("Values of each range in a grid (default: 5)."),
+]
+Prune = Annotated[
+    bool | None, _help("Stop a trial that is worse than most after two folds; it logs no files.")
+]

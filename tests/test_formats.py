@@ -141,9 +141,11 @@ def test_a_stored_study_opens_whole(folder):
 def test_later_formats_are_refused_rather_than_misread(folder):
     arrays = dict(np.load(io.BytesIO((STORED / "weights.npz").read_bytes())))
     with pytest.raises(accentsep.InputError, match="later accentsep"):
-        Model.from_bytes(npz_bytes(arrays | {"format_version": 2}))
+        Model.from_bytes(npz_bytes(arrays | {"format_version": 99}))
     (folder / "mlruns/studies").mkdir(parents=True)
-    journal = (STORED / "s.journal").read_text().replace('"format_version":1', '"format_version":2')
+    journal = (
+        (STORED / "s.journal").read_text().replace('"format_version":1', '"format_version":99')
+    )
     (folder / "mlruns/studies/s.journal").write_text(journal)
     with pytest.raises(accentsep.InputError, match="later accentsep"):
         accentsep.run_studies()

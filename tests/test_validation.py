@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 from sklearn import metrics
 
-from accentsep.validation.intervals import interval, resample
+from accentsep.validation.intervals import bootstrap_interval, resample
 from accentsep.validation.scores import confusion, score
 from accentsep.validation.splits import make_folds, make_holdout, sample_rows
 
@@ -47,7 +47,7 @@ def test_intervals_cover_the_truth_when_whole_groups_are_right_or_wrong_together
         log_proba = np.log(np.where(wrong[:, None], [0.1, 0.9], [0.9, 0.1]))
         for name, units in (("groups", groups), ("rows", np.arange(180))):
             draws = resample(np.zeros(180, int), log_proba, units, seed, draws=200)["accuracy"]
-            low, high = interval(draws, len(set(units)))
+            low, high = bootstrap_interval(draws, len(set(units)))
             covered[name] += low <= 0.5 <= high
     assert covered["groups"] >= 53 > covered["rows"]
 

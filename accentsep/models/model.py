@@ -1,32 +1,27 @@
-"""A fitted pipeline with the names it needs to predict, and its file, `weights.npz`."""
+"""A fitted model with the names it needs to predict, and its file, `weights.npz`."""
 
 import io
 import json
+import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import log_softmax
 from sklearn import config_context
-from sklearn.pipeline import Pipeline
 
 from accentsep.errors import InputError
-from accentsep.estimators.gaussian import GaussianClassifier
-from accentsep.runtime.serialise import npz_bytes
+from accentsep.models.families import families
+from accentsep.runtime.serialise import from_record, npz_bytes
 from accentsep.spaces import KernelSpace, LinearSpace, Scaler
 
 if TYPE_CHECKING:
     from accentsep.data import Dataset
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WEIGHTS = "weights.npz"
-_KINDS: dict[str, Any] = {
-    "scale": Scaler,
-    "pca": LinearSpace,
-    "kpca": KernelSpace,
-    "gaussian": GaussianClassifier,
-}
 
 
 @dataclass(frozen=True)
@@ -46,15 +41,8 @@ class Model:
     steps: list[Any]
     """Fitted transformers, then the classifier."""
     schema: Schema
-
-    @classmethod
-    def of(cls, pipeline: Pipeline, data: "Dataset") -> Self:
-        """From a pipeline fitted on `data`, with its class codes or its class names."""
-        steps = [step for _, step in pipeline.steps]
-        known = steps[-1].classes_.tolist()
-        classes = [name if isinstance(name, str) else data.classes[name] for name in known]
-        about = (data.label, data.positive, data.audio, data.notice)
-        return cls(steps, Schema(list(data.features), classes, *about))
+    temperature: float = 1.0
+    """Divides the classifier's log probabilities."""
 
     @classmethod
     def fit(cls, steps: list[Any], data: "Dataset") -> Self:
@@ -74,13 +62,16 @@ class Model:
 
     def log_proba(self, X: np.ndarray, classes: Sequence[str] | None = None) -> np.ndarray:
         """A column for each of `classes`, which include the model's own; the others get -inf."""
-        for step in self.steps[:-1]:
-            X = step.transform(X)
+        with config_context(transform_output="default"):
+            for step in self.steps[:-1]:
+                X = step.transform(X)
         return self.classify(X, classes)
 
     def classify(self, points: np.ndarray, classes: Sequence[str] | None = None) -> np.ndarray:
         """As `log_proba`, for rows that are already in the model's space."""
         own = self.steps[-1].predict_log_proba(points)
+        if self.temperature != 1:
+            own = log_softmax(own / self.temperature, axis=1)
         if classes is None or list(classes) == self.schema.classes:
             return own
         log_proba = np.full((len(points), len(classes)), -np.inf)
@@ -95,37 +86,43 @@ class Model:
         return frame
 
     def to_bytes(self) -> bytes:
-        kind_of = {kind: name for name, kind in _KINDS.items()}
-        kinds = [kind_of[type(step)] for step in self.steps]
+        name_of = {kind: name for name, kind in _step_kinds().items()}
+        names = [name_of[type(step)] for step in self.steps]
         arrays = {
-            f"{kind}.{key}": array
-            for kind, step in zip(kinds, self.steps, strict=True)
+            f"{name}.{key}": array
+            for name, step in zip(names, self.steps, strict=True)
             for key, array in step.to_arrays().items()
         }
-        schema = json.dumps(asdict(self.schema))
-        return npz_bytes(
-            {"format_version": FORMAT_VERSION, "steps": kinds, "schema": schema, **arrays}
-        )
+        header = {"format_version": FORMAT_VERSION, "schema": json.dumps(asdict(self.schema))}
+        return npz_bytes({**header, "steps": names, "temperature": self.temperature, **arrays})
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> Self:
-        with np.load(io.BytesIO(content), allow_pickle=False) as file:
-            arrays = dict(file)
-        if arrays.get("format_version", 0) > FORMAT_VERSION:
-            raise InputError("these weights were written by a later accentsep; upgrade to use them")
+    def from_bytes(cls, content: bytes, source: object = WEIGHTS) -> Self:
+        """`source` names the file in errors."""
+        try:
+            with np.load(io.BytesIO(content), allow_pickle=False) as file:
+                arrays = dict(file)
+        except (EOFError, OSError, TypeError, ValueError, zipfile.BadZipFile):
+            raise InputError(
+                f"{source} is empty, cut off or damaged; restore it from a copy"
+            ) from None
         if "schema" not in arrays:
             raise InputError(
-                "these weights are not a Gaussian classifier's; "
-                "name a study, one of its trials, or a run of `gaussian`"
+                f"{source} does not hold a classifier that predicts; "
+                "name a study, one of its trials, or a run of accentsep gaussian"
             )
-        steps = [
-            _KINDS[kind].from_arrays(
-                {
-                    key.removeprefix(f"{kind}."): array
-                    for key, array in arrays.items()
-                    if key.startswith(f"{kind}.")
-                }
-            )
-            for kind in arrays["steps"].tolist()
-        ]
-        return cls(steps, Schema(**json.loads(arrays["schema"].item())))
+        kinds, names = _step_kinds(), arrays["steps"].tolist()
+        if arrays["format_version"] > FORMAT_VERSION or not kinds.keys() >= set(names):
+            raise InputError(f"{source} was written by a later accentsep; upgrade to use it")
+        steps = [kinds[name].from_arrays(_under(f"{name}.", arrays)) for name in names]
+        schema = from_record(Schema, json.loads(arrays["schema"].item()))
+        return cls(steps, schema, float(arrays.get("temperature", 1)))
+
+
+def _step_kinds() -> dict[str, Any]:
+    own = {name: kind for family in families().values() for name, kind in family.stored.items()}
+    return {"scale": Scaler, "pca": LinearSpace, "kpca": KernelSpace, **own}
+
+
+def _under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}

@@ -1,5 +1,6 @@
 """Notes and progress. Both go to standard error, so standard output holds only results."""
 
+import re
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -31,3 +32,8 @@ def listing(items: Iterable[object], most: int = 8, joint: str = ", ") -> str:
     words = [str(item) for item in items]
     more = f" and {len(words) - most:,} more" if len(words) > most else ""
     return joint.join(words[:most]) + more
+
+
+def slug(name: str) -> str:
+    """A table's name as the start of a study's or a report's."""
+    return re.sub(r"\W+", "-", name.rpartition(".")[0] or name).strip("-")[:40]

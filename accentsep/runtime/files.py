@@ -29,7 +29,7 @@ class Output:
 
     def write(self, content: bytes) -> None:
         self._check()
-        if descriptor := self._standard_stream():
+        if descriptor := standard_stream(self.path):
             with open(descriptor, "wb", closefd=False) as stream:
                 stream.write(content)
         elif self.path.exists() and not self.path.is_file():  # a pipe or a device
@@ -43,7 +43,7 @@ class Output:
             raise InputError(f"{path} is a folder; name a file to write")
         if path.is_file() and any(Path(i).exists() and path.samefile(i) for i in self._inputs):
             raise InputError(f"{path} is the input itself; choose another file to write")
-        if self._standard_stream() or (path.exists() and not path.is_file()):
+        if standard_stream(self.path) or (path.exists() and not path.is_file()):
             return
         if path.exists() and path.stat().st_size and not self._is_ours(path):
             raise InputError(
@@ -56,14 +56,15 @@ class Output:
                 f"cannot write {path}: {folder} is not a writable folder; choose another"
             )
 
-    def _standard_stream(self) -> int | None:
-        """1 or 2 if the path is that stream, which a shell may have opened to append to a file."""
-        for descriptor in (1, 2):
-            with suppress(OSError):
-                stream = os.fstat(descriptor)
-                if stream.st_ino and os.path.samestat(self.path.stat(), stream):
-                    return descriptor
-        return None
+
+def standard_stream(path: str | os.PathLike[str]) -> int | None:
+    """1 or 2 if the path is that stream, which a shell may have opened to append to a file."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            stream = os.fstat(descriptor)
+            if stream.st_ino and os.path.samestat(Path(path).stat(), stream):
+                return descriptor
+    return None
 
 
 def write_whole(path: Path, content: bytes) -> None:

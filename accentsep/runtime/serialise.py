@@ -1,11 +1,18 @@
-"""Arrays and tables as the bytes of a file."""
+"""Arrays, tables and records in the form in which they are stored."""
 
 import io
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+
+Record = TypeVar("Record")
+
+
+def from_record(kind: type[Record], stored: Mapping[str, Any]) -> Record:
+    """A dataclass from its stored fields. One added since keeps its default; others are ignored."""
+    return kind(**{key: stored[key] for key in stored if key in vars(kind)["__dataclass_fields__"]})
 
 
 def npz_bytes(arrays: Mapping[str, Any]) -> bytes:

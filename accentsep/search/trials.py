@@ -4,23 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-Params = dict[str, Any]
+import pandas as pd
 
-OBJECTIVES = {
-    "error": ("cv_error",),
-    "balanced_error": ("cv_balanced_error",),
-    "log_loss": ("cv_log_loss",),
-    "components": ("min_components",),
-    "pareto": ("cv_error", "n_components"),
-}
-"""The metrics that each objective minimises."""
+from accentsep.models.families import family_of
+from accentsep.models.parameters import Params
 
-_SIMPLEST_FIRST = ("common", "diagonal", "basic")
+Files = dict[str, bytes]
 
 
 @dataclass(kw_only=True)
 class Outcome:
-    """What running a trial showed. Both stores keep these fields under these names."""
+    """What running a trial showed. Both stores keep these fields, so a new one needs a default."""
 
     metrics: dict[str, float] = field(default_factory=dict)
     by_fold: list[float] = field(default_factory=list)
@@ -31,36 +25,39 @@ class Outcome:
     worker_died: bool = False
 
 
-Files = dict[str, bytes]
-
-
 @dataclass
 class Trial(Outcome):
     number: int
     params: Params
-    """Fixed and searched alike."""
+    """Fixed and searched alike, as they were proposed."""
     run_id: str | None = None
 
     @property
     def state(self) -> str:
         return "failed" if self.error else "pruned" if self.pruned else "complete"
 
-    def values(self, objective: str) -> list[float]:
-        return [self.metrics[name] for name in OBJECTIVES[objective]]
+    @property
+    def fitted_params(self) -> Params:
+        """`params` with the count of components that was fitted, which the rank may have cut."""
+        if "n_components" in self.params and "n_components" in self.metrics:
+            return self.params | {"n_components": int(self.metrics["n_components"])}
+        return self.params
+
+    def abbreviate(self) -> str:
+        return family_of(self.params).abbreviate(self.fitted_params)
 
 
 def complete(trials: Iterable[Trial]) -> list[Trial]:
     return [trial for trial in trials if trial.state == "complete"]
 
 
-def ranked(trials: Iterable[Trial], objective: str) -> list[Trial]:
-    """Complete trials, best first. Of those that tie, the simplest model wins, in any order."""
+def ranked(trials: Iterable[Trial], metric: str) -> list[Trial]:
+    """Complete trials, lowest metric first. Of those that tie, the simplest model wins."""
 
     def key(trial: Trial) -> tuple[Any, ...]:
         return (
-            round(trial.values(objective)[0], 12),
-            trial.params.get("n_components", 0),
-            _SIMPLEST_FIRST.index(trial.params.get("covariance", "common")),
+            round(trial.metrics[metric], 12),
+            family_of(trial.params).complexity(trial.params),
             trial.metrics.get("cv_log_loss", 0),
             trial.params.get("gamma", 0),
             trial.number,
@@ -69,16 +66,16 @@ def ranked(trials: Iterable[Trial], objective: str) -> list[Trial]:
     return sorted(complete(trials), key=key)
 
 
-def pareto_front(trials: Iterable[Trial]) -> list[Trial]:
-    """The trials that no other beats on both error and component count, lowest error first."""
-    front: list[Trial] = []
-    for trial in ranked(trials, "pareto"):
-        if not front or trial.metrics["n_components"] < front[-1].metrics["n_components"]:
-            front.append(trial)
-    return front
-
-
-def describe(params: Params) -> str:
-    """A model in a few words: "gamma 0.01, 100 components, common"."""
-    forms = {"gamma": "gamma {:.3g}", "n_components": "{} components", "covariance": "{}"}
-    return ", ".join(form.format(params[name]) for name, form in forms.items() if name in params)
+def trial_table(trials: Iterable[Trial]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "trial": trial.number,
+            "state": trial.state,
+            **trial.params,
+            **trial.metrics,
+            "seconds": round(trial.seconds, 3),
+            "error": trial.error,
+            "run_id": trial.run_id,
+        }
+        for trial in trials
+    ).dropna(axis="columns", how="all")

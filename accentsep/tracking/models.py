@@ -28,7 +28,7 @@ _load_pyfunc = pyfunc._load_pyfunc
 """Models that version 0.1.0 logged name this module as their loader."""
 
 
-def log_model(store: Store, run_id: str, example: object = None) -> str:
+def log_model(store: Store, run_id: str) -> str:
     """The URI of the MLflow model of a trial's weights, which is logged unless it exists."""
     client = store.client
     with store.reporting(), tempfile.TemporaryDirectory() as scratch:
@@ -87,7 +87,11 @@ def register(store: Store, model_uri: str, run_id: str, name: str) -> str:
 def read(path: Path) -> Model | None:
     """The model in an MLflow model's folder or in a weights file, if `path` is either."""
     file = path / "data" / WEIGHTS if (path / "MLmodel").is_file() else path
-    return Model.from_bytes(file.read_bytes()) if file.suffix == ".npz" and file.is_file() else None
+    return (
+        Model.from_bytes(file.read_bytes(), file)
+        if file.suffix == ".npz" and file.is_file()
+        else None
+    )
 
 
 def fetch(store: Store, reference: str) -> Model | None:
@@ -97,7 +101,10 @@ def fetch(store: Store, reference: str) -> Model | None:
             if ":/" in reference:
                 return _download(store, reference)
             if re.fullmatch(r"[0-9a-f]{32}", reference):
-                return Model.from_bytes(_weights_of_run(store, store.client.get_run(reference)))
+                return Model.from_bytes(
+                    _weights_of_run(store, store.client.get_run(reference)),
+                    f"{WEIGHTS} of run {reference}",
+                )
         except MlflowException as error:
             if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
                 raise

@@ -13,7 +13,9 @@ from typing import Any
 from mlflow.entities import Run
 
 from accentsep.errors import InputError
-from accentsep.search.trials import Trial, describe
+from accentsep.report.summary import Summary
+from accentsep.runtime.serialise import from_record
+from accentsep.search.trials import Trial
 from accentsep.tracking import runs
 from accentsep.tracking.store import STUDY_TAG, Store, run_page
 
@@ -21,6 +23,11 @@ _TRIAL_TAG = "accentsep.trial"
 _RECORD_TAG = "accentsep.trial_record"
 _SUMMARY_TAG = "accentsep.summarised_trials"
 MODEL_TAG = "accentsep.model_uri"
+
+
+def summarised_trials(parent: Run | None) -> int:
+    """How many trials the summary in a study's parent run covers."""
+    return int(parent.data.tags.get(_SUMMARY_TAG, 0)) if parent else 0
 
 
 class StudyRuns:
@@ -62,12 +69,14 @@ class StudyRuns:
             if run.info.status == "KILLED":
                 runs.discard(self.store, run)
             else:
-                return Trial(**json.loads(run.data.tags[_RECORD_TAG]) | {"run_id": run.info.run_id})
+                return from_record(
+                    Trial, json.loads(run.data.tags[_RECORD_TAG]) | {"run_id": run.info.run_id}
+                )
         return None
 
     def record(self, trial: Trial, files: Mapping[str, bytes]) -> str:
         """Write a trial's run, and return its id."""
-        words = describe(trial.params)
+        words = trial.abbreviate()
         outcome = {
             "complete": "Its held-out scores choose among trials; they are not expected accuracy.",
             "pruned": "Pruned: it was worse than most trials on the first folds.",
@@ -81,7 +90,7 @@ class StudyRuns:
             runs.NOTE_TAG: runs.markdown([note]),
         }
         # MLflow sorts and filters parameters as text, so the numeric ones are metrics as well.
-        numbers = {k: v for k, v in trial.params.items() if isinstance(v, int | float)}
+        numbers = {k: v for k, v in trial.fitted_params.items() if isinstance(v, int | float)}
         if "gamma" in numbers:
             numbers["log10_gamma"] = math.log10(numbers["gamma"])
         ended = runs.now()
@@ -89,23 +98,26 @@ class StudyRuns:
         run = runs.start(self.store, f"trial {trial.number}: {words}", tags, self.parent, started)
         # The comparison view opens on the metric that was logged first.
         metrics = {**trial.metrics, **numbers, "trial": trial.number}
-        runs.log(self.store, run, {**self._params, **trial.params}, metrics)
+        runs.log(self.store, run, {**self._params, **trial.fitted_params}, metrics)
         runs.log_files(self.store, run, files)
         runs.end(self.store, run, "FAILED" if trial.error else "FINISHED", ended)
         return run.info.run_id
 
-    @property
-    def summarised(self) -> int:
-        """How many trials the parent's summary covers."""
-        return int(self.parent.data.tags.get(_SUMMARY_TAG, 0))
-
-    def summarise(self, summary: Any, trials: int) -> None:
+    def summarise(self, summary: Summary, trials: int, best: str, model: str | None) -> None:
         """Bring the parent up to date. Its curves gain only the steps that they lack."""
+        tags = dict(self._tags)
+        runs.record_resumption(self.store, f"study {tags.pop('accentsep.study')}", summary, tags)
+        logged = [self.parent.data.tags.get(tag) for tag in ("accentsep.best_run_id", MODEL_TAG)]
+        if trials == summarised_trials(self.parent) and logged == [best, model]:
+            return
         curves = {
-            key: {step: value for step, value in curve.items() if step >= self.summarised}
+            key: {
+                step: value
+                for step, value in curve.items()
+                if step >= summarised_trials(self.parent)
+            }
             for key, curve in summary.curves.items()
         }
-        best, model = summary.values["best_run_id"], summary.values["model_uri"]
         link = run_page(self.parent.info.experiment_id, best)
         tags = {
             _SUMMARY_TAG: str(trials),

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 
 from accentsep.data.dataset import Dataset
 from accentsep.validation.splits import Fold
@@ -55,6 +57,22 @@ def score(y: np.ndarray, log_proba: np.ndarray) -> Scores:
     return Scores(
         float(wrong.mean()), float(by_class.mean()), float(row_losses(y, log_proba).mean())
     )
+
+
+def score_labels(labels: list[str], log_proba: np.ndarray, classes: Sequence[str]) -> Scores:
+    """As `score`, for class names. A label that is not among `classes` counts as an error."""
+    codes = {name: code for code, name in enumerate(dict.fromkeys([*classes, *labels]))}
+    padded = np.pad(log_proba, [(0, 0), (0, len(codes) - len(classes))], constant_values=-np.inf)
+    return score(np.array([codes[label] for label in labels]), padded)
+
+
+def fit_temperature(y: np.ndarray, log_proba: np.ndarray) -> float:
+    """The divisor of held-out log probabilities that gives the lowest log loss."""
+
+    def loss(log_factor: float) -> float:
+        return row_losses(y, log_softmax(np.exp(log_factor) * log_proba, axis=1)).mean()
+
+    return float(np.exp(-minimize_scalar(loss, bounds=(-3, 3), options={"xatol": 0.05}).x))
 
 
 def confusion(y: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:

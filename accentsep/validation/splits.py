@@ -24,7 +24,7 @@ Fold = tuple[np.ndarray, np.ndarray]
 def split_groups(data: Dataset, split: str) -> np.ndarray | None:
     """What to pass as `groups` for the split "groups" or "rows"."""
     if split == "groups" and data.groups is None:
-        raise InputError("--split groups needs groups; name their column with --group")
+        raise InputError("`split='groups'` needs groups; name their column with `group`")
     return data.groups if split == "groups" else None
 
 
@@ -41,29 +41,38 @@ def make_folds(
     With `groups`, whole groups are held out, in as many folds as there are groups at most.
     With `classes` (the names of y's codes), a class with fewer rows than folds is refused.
     """
-    twins, firsts = _distinct_rows(X)
+    originals, firsts = _distinct_rows(X)
     if classes is not None and groups is None:
-        _require_rows(y, twins, classes, n_folds)
+        _require_rows(y, originals, classes, n_folds)
     if groups is None:
         splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
     else:
         n_folds = min(n_folds, _require_groups(groups))
         splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
-    tests = _test_rows(splitter, y, groups, twins, firsts)
+    tests = _test_rows(splitter, y, groups, originals, firsts)
     if groups is not None and not all(len(test) for test in tests):
         splitter = GroupKFold(n_folds, shuffle=True, random_state=seed)
-        tests = _test_rows(splitter, y, groups, twins, firsts)
-    return [_fold(test, twins) for test in tests]
+        tests = _test_rows(splitter, y, groups, originals, firsts)
+    return [_fold(test, originals) for test in tests]
 
 
 def make_holdout(
     X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, share: float, seed: int
 ) -> Fold:
     """One stratified split that tests `share` of the rows, or of the groups."""
-    twins, firsts = _distinct_rows(X)
+    originals, firsts = _distinct_rows(X)
     kind = StratifiedShuffleSplit if groups is None else GroupShuffleSplit
     splitter = kind(1, test_size=share, random_state=seed)
-    return _fold(_test_rows(splitter, y, groups, twins, firsts)[0], twins)
+    return _fold(_test_rows(splitter, y, groups, originals, firsts)[0], originals)
+
+
+def outer_folds(
+    data: Dataset, split: str, n_folds: int, holdout: float | None, seed: int
+) -> list[Fold]:
+    groups = split_groups(data, split)
+    if holdout:
+        return [make_holdout(data.X, data.y, groups, holdout, seed)]
+    return make_folds(data.X, data.y, groups, n_folds, seed, data.classes)
 
 
 def sample_rows(y: np.ndarray, size: int, seed: int, least: int = 10) -> np.ndarray:
@@ -81,7 +90,11 @@ def _distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _test_rows(
-    splitter: Any, y: np.ndarray, groups: np.ndarray | None, twins: np.ndarray, firsts: np.ndarray
+    splitter: Any,
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    originals: np.ndarray,
+    firsts: np.ndarray,
 ) -> list[np.ndarray]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
@@ -89,26 +102,28 @@ def _test_rows(
             if groups is not None:
                 return [test for _, test in splitter.split(y, y, groups)]
             splits = splitter.split(firsts, y[firsts])
-            return [np.flatnonzero(np.isin(twins, firsts[test])) for _, test in splits]
+            return [np.flatnonzero(np.isin(originals, firsts[test])) for _, test in splits]
         except ValueError as error:
             raise InputError(
                 f"{count(len(y), 'row')} are too few to split this way; "
-                f"use fewer --folds or more rows ({error})"
+                f"use fewer `folds` or more rows ({error})"
             ) from None
 
 
-def _fold(test: np.ndarray, twins: np.ndarray) -> Fold:
-    train = np.flatnonzero(~np.isin(twins, twins[test]))
+def _fold(test: np.ndarray, originals: np.ndarray) -> Fold:
+    train = np.flatnonzero(~np.isin(originals, originals[test]))
     if not len(train):
         raise InputError("every row has a copy among the held-out rows; check the group column")
     return train, test
 
 
-def _require_rows(y: np.ndarray, twins: np.ndarray, classes: Sequence[str], n_folds: int) -> None:
+def _require_rows(
+    y: np.ndarray, originals: np.ndarray, classes: Sequence[str], n_folds: int
+) -> None:
     for code in np.unique(y):
-        rows = len(np.unique(twins[y == code]))
+        rows = len(np.unique(originals[y == code]))
         if rows < n_folds:
-            fewer = f"use --folds {rows}, or " if rows > 1 else ""
+            fewer = f"use `folds={rows}`, or " if rows > 1 else ""
             raise InputError(
                 f"class {classes[code]!r} has {count(rows, 'distinct row')}, too few for "
                 f"{n_folds} folds; {fewer}add rows to that class or remove it"
@@ -117,7 +132,7 @@ def _require_rows(y: np.ndarray, twins: np.ndarray, classes: Sequence[str], n_fo
 
 def _require_groups(groups: np.ndarray) -> int:
     if (found := len(np.unique(groups))) < 2:
-        raise InputError("holding out groups needs two or more of them; use --split rows")
+        raise InputError("holding out groups needs two or more of them; use `split='rows'`")
     return found
 
 

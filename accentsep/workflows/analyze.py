@@ -13,7 +13,7 @@ import accentsep
 from accentsep.data import Dataset, load
 from accentsep.errors import InputError
 from accentsep.report import page
-from accentsep.runtime.console import note
+from accentsep.runtime.console import note, slug
 from accentsep.runtime.files import Output, write_whole
 from accentsep.runtime.locks import owning
 from accentsep.settings import flag
@@ -23,8 +23,7 @@ from accentsep.tracking.analysis import AnalysisRuns
 from accentsep.tracking.store import Store
 from accentsep.workflows.result import Result
 from accentsep.workflows.stages import Stage, plan_stages, topics
-from accentsep.workflows.study import Plan, conduct
-from accentsep.workflows.tracked import data_tags, parameters, slug, with_notice
+from accentsep.workflows.tracked import data_tags, parameters, with_notice
 
 
 def run(settings: AnalyzeSettings) -> Result:
@@ -62,8 +61,8 @@ def run(settings: AnalyzeSettings) -> Result:
 
 
 def _section(stage: Stage, data: Dataset, tracker: AnalysisRuns) -> page.Section:
-    if isinstance(stage.work, Plan):  # a study resumes by itself, under its own parent
-        result = conduct(stage.work, tracker.store)
+    if stage.name == "search":  # a study resumes by itself, under its own parent
+        result = stage.work(stage.settings, data)
         result.title = stage.title
         section = page.Section.of(result)
         section.run_id = result["run_id"]

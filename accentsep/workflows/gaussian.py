@@ -4,21 +4,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from accentsep.data import Dataset, Rows, load_rows
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.estimators.selection.forward import SEPARATED
+from accentsep.models.families.gaussian import GAUSSIAN
 from accentsep.models.model import WEIGHTS, Model
-from accentsep.models.pipelines import build_pipeline
 from accentsep.report.fits import confusion_plot
 from accentsep.report.summary import Table
 from accentsep.report.training import loss_plot, minima_plot
 from accentsep.report.wording import approximation, held_out, majority_error, unseen_classes
 from accentsep.runtime.console import count
 from accentsep.settings.gaussian import FitOptions, GaussianSettings
-from accentsep.spaces import landmarks_for
 from accentsep.validation.scores import confusion, out_of_fold, score
 from accentsep.validation.splits import make_folds
 from accentsep.workflows.result import Result
@@ -62,10 +60,10 @@ def compute(settings: GaussianSettings, data: Dataset) -> Result:
 
 
 def _fit(settings: GaussianSettings, train: Dataset, whole: Dataset) -> Model:
-    pipeline: Pipeline = build_pipeline(settings, landmarks_for(len(whole.y)))
+    pipeline = GAUSSIAN.build(dict(settings), len(whole.y))
     options = settings.model_dump(include=set(FitOptions.model_fields))
     pipeline[-1].set_params(**options, random_state=settings.seed)
-    return Model.of(pipeline.fit(train.X, train.labels), train)
+    return Model.fit(pipeline, train)
 
 
 def _test_rows(settings: GaussianSettings, data: Dataset) -> Rows:

@@ -26,7 +26,6 @@ from accentsep.workflows import (
     gaussian_comparison,
 )
 from accentsep.workflows.result import Result
-from accentsep.workflows.study import Plan
 
 MOST_RANKED = 30
 MOST_SWEPT = 200
@@ -49,7 +48,7 @@ TITLES = {
 class Stage(NamedTuple):
     name: str
     title: str
-    work: Callable[[Any, Dataset], Result] | Plan
+    work: Callable[[Any, Dataset], Result]
     settings: Options
 
 
@@ -85,7 +84,7 @@ def plan_stages(settings: AnalyzeSettings, data: Dataset) -> list[Stage]:
     ranked = MOST_RANKED if features > 2 * MOST_RANKED else None
     add("ranking", _compute("select"), SelectSettings, max_features=ranked)
     add("training", gaussian_comparison.compute, RunOptions)
-    stages.append(Stage("search", TITLES["search"], Plan(study, data), study))
+    stages.append(Stage("search", TITLES["search"], _compute("search"), study))
     nested = {"n_trials": inner_trials, "tuning_rows": TUNING_ROWS}
     add("evaluate", _compute("evaluate"), EvaluateSettings, **nested)
     return stages

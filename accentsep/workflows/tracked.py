@@ -1,6 +1,5 @@
 """What every tracked job does around its own work: read the data, then log the result."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -32,11 +31,6 @@ def tracked(
 
 def parameters(settings: Options, data: Dataset) -> dict[str, Any]:
     return {**settings.model_dump(exclude=_NOT_PARAMETERS), "data": data.name, "label": data.label}
-
-
-def slug(name: str) -> str:
-    """A table's name as the start of a study's or a report's."""
-    return re.sub(r"\W+", "-", name.rpartition(".")[0] or name).strip("-")[:40]
 
 
 def data_tags(command: str, data: Dataset) -> dict[str, str]:

@@ -11,7 +11,7 @@ import psutil
 
 import accentsep
 import accentsep.tracking  # turns MLflow's telemetry off for both sides
-from accentsep.runtime.workers import ProcessPool
+from accentsep.runtime.workers import warm_up, worker_count
 from experiments.benchmarks.harness import Row, command, same_work, scratch_folder, table, timed
 
 ACCENT = "accent-mfcc-data-1.csv"
@@ -21,7 +21,7 @@ SEARCHED = ["gamma", "n_components", "covariance"]
 
 def _search(**options) -> tuple[float, pd.DataFrame]:
     """Seconds a trial, with the study's summary and model included, and the table of trials."""
-    ProcessPool.warm_up(None, "accentsep.workflows.trial")
+    warm_up(worker_count(options.get("workers")), "accentsep.search.objectives.held_out")
     seconds, result = timed(lambda: accentsep.run_search(**options), repeats=1, warm_up=False)
     return seconds / result.finished_trials, result.tables["trials"].frame
 

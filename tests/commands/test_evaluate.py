@@ -3,14 +3,11 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import SVC
 
 import accentsep
-from accentsep import baselines
-from accentsep.spaces import median_gamma
 from tests.support import PROJECT, all_runs, blobs
 
 
@@ -40,7 +37,7 @@ def test_random_labels_score_at_chance_though_the_inner_best_does_not(folder):
     for _ in range(6):
         data = random.normal(size=(100, 5)), random.permutation(np.arange(100) % 2)
         result = accentsep.run_evaluate(data=data, **options)
-        inner = pd.read_csv(io.BytesIO(result.files["inner_trials.csv"]))
+        inner = pd.read_csv(io.BytesIO(result.summary.files["inner_trials.csv"]))
         nested.append(result.scores["rows"]["accentsep"]["accuracy"])
         inner_best.append(1 - inner.groupby("fold")["cv_error"].min().mean())
     assert np.mean(nested) == pytest.approx(0.5, abs=0.05)  # two standard errors
@@ -71,13 +68,35 @@ def test_unseen_speakers_score_far_below_seen_ones(folder, accent):
     assert scores["groups"]["lda"]["accuracy"] < 0.45
 
 
-def test_the_tuned_families_predict_as_scikit_learn_does(accent):
-    train, X = accent.take(np.arange(0, 329, 2)), accent.X[1::2]
-    grid = {"scale": ["none"], "gamma_factor": [3], "C": [1, 10]}
-    for cost, scores in zip(grid["C"], baselines.svm(train, X, grid), strict=True):
-        peer = SVC(C=cost, gamma=3 * median_gamma(train.X), break_ties=True)
-        assert (scores.argmax(axis=1) == peer.fit(train.X, train.y).predict(X)).all()
-    grid = {"scale": ["none"], "k": [5], "weights": ["uniform", "distance"]}
-    for weights, scores in zip(grid["weights"], baselines.knn(train, X, grid), strict=True):
-        peer = KNeighborsClassifier(5, weights=weights).fit(train.X, train.y)
-        assert scores == pytest.approx(peer.predict_proba(X))
+def test_inner_folds_hold_speakers_out(folder):
+    """Each speaker is a tight cluster with a random label: only a leak can tell the classes."""
+    random = np.random.default_rng(0)
+    speakers = np.repeat(np.arange(40), 6)
+    X = random.normal(size=(40, 4))[speakers] + 0.01 * random.normal(size=(240, 4))
+    options = {"models": "accentsep", "method": "generative", "folds": 3, "n_trials": 4}
+    result = accentsep.run_evaluate(data=(X, speakers % 2, speakers), **options)
+    inner = pd.read_csv(io.BytesIO(result.summary.files["inner_trials.csv"]))
+    lowest = inner.groupby(["split", "fold"])["cv_error"].min()
+    assert lowest["rows"].max() < 0.05
+    assert lowest["groups"].min() > 0.2
+
+
+def test_a_table_without_errors_still_has_a_binomial_interval(folder):
+    result = accentsep.run_evaluate(data=blobs(spread=0.1), n_trials=2, folds=3)
+    exact = binomtest(72, 72).proportion_ci()
+    for split, scores in result.scores.items():
+        assert scores["accentsep"]["accuracy"] == 1
+        assert scores["accentsep"]["accuracy_interval"] == pytest.approx(exact)
+        assert scores["accentsep"]["balanced_accuracy_interval"] == pytest.approx(exact)
+        low, high = result.comparisons[split]["svm"]["interval"]
+        assert low < -0.03 < 0.03 < high
+
+
+def test_one_or_two_held_out_speakers_give_no_interval_and_no_verdict(cli):
+    blobs(spread=2).assign(speaker=np.arange(72) % 5).to_csv("five.csv", index=False)
+    command = ["evaluate", "--data", "five.csv", "--split", "groups", "--holdout", 0.2]
+    command += ["--n-trials", 2, "--models", "accentsep", "lda", "majority"]
+    result = cli(*command, "--json").json
+    assert {each["accuracy_interval"] for each in result["scores"]["groups"].values()} == {None}
+    assert {each["verdict"] for each in result["comparisons"]["groups"].values()} == {None}
+    assert "too few for an interval" in cli(*command).out

@@ -116,14 +116,14 @@ def test_a_dead_worker_is_a_failed_trial_that_is_tried_again(
     cli, client, folder, table, monkeypatch
 ):
     def die_once(*job, marker=folder / "died"):
-        from accentsep.workflows.trial import run_trial
+        from accentsep.search.objectives import run_trial
 
         if not marker.exists():
             marker.touch()
             psutil.Process().kill()
         return run_trial(*job)
 
-    monkeypatch.setattr("accentsep.workflows.study.run_trial", die_once)
+    monkeypatch.setattr("accentsep.search.executors.run_trial", die_once)
     first, *rest = assert_stores_agree(client, cli(*SEARCH, "--n-trials", 6).json, 6)
     assert "worker process died" in first.user_attrs["error"]
     assert [trial.params for trial in rest].count(first.params) == 1

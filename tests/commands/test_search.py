@@ -66,7 +66,7 @@ def test_a_trial_scores_as_a_scikit_learn_pipeline_fitted_inside_each_fold(folde
 
 @pytest.mark.parametrize("sampler", ["tpe", "random"])
 def test_a_study_stopped_anywhere_equals_an_uninterrupted_one(cli, table, sampler, monkeypatch):
-    monkeypatch.setattr("accentsep.runtime.workers.WORTH_PROCESSES", 0)
+    monkeypatch.setattr("accentsep.runtime.workers.START_UP_SECONDS", 0)
     command = ["search", *QUICK, "--sampler", sampler, "--json", "--study"]
     whole = cli(*command, "whole", "--n-trials", 18, "--workers", 2).json
     for budget in (5, 18):

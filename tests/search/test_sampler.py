@@ -5,29 +5,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from accentsep.data import load
-from accentsep.search.loop import explore
-from accentsep.search.proposer import BEST, OTHERS, REFRESH, Proposer
+from accentsep.search.definition import Definition
+from accentsep.search.loop import run_trials
+from accentsep.search.sampler import BEST, OTHERS, REFRESH, Sampler
 from accentsep.search.trials import Outcome, Trial, ranked
-from accentsep.settings.study import SearchSettings
-from accentsep.workflows.study import Plan
 from tests.support import blobs
 
 
 def plan(frame=None, **options):
-    settings = SearchSettings(data=blobs() if frame is None else frame, **options)
-    return Plan(settings, load(**vars(settings)))
+    return Definition.of(options, load(blobs() if frame is None else frame))
 
 
-def bowl(params, bars):
+def bowl(params, thresholds):
     error = math.log(params["gamma"] / 0.02) ** 2 + (params["n_components"] / 10 - 2) ** 2
     return lambda timeout: (Outcome(metrics={"cv_error": error}), {})
 
 
 def advance(study, history, budget, workers=1):
-    proposer = Proposer(study.space, study.settings, "error", history, workers)
-    for _ in explore(proposer, bowl, budget):
+    sampler = Sampler(study, history, workers)
+    for _ in run_trials(sampler, bowl, budget):
         pass
-    return proposer
+    return sampler
 
 
 @pytest.mark.parametrize("workers", [1, 5])
@@ -67,7 +65,7 @@ def test_of_tied_trials_the_simplest_wins_in_any_order(order):
         )
         for number, i in enumerate(order)
     ]
-    assert ranked(trials, "error")[0].params == {"n_components": 5, "covariance": "common"}
+    assert ranked(trials, "cv_error")[0].params == {"n_components": 5, "covariance": "common"}
 
 
 def test_importance_goes_to_the_parameters_that_matter():

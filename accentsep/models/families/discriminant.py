@@ -1,0 +1,19 @@
+"""LDA and QDA on the features, shrunk only where a class could not be fitted otherwise."""
+
+from typing import Any
+
+from accentsep.choices import Covariance
+from accentsep.estimators.gaussian import GaussianClassifier
+from accentsep.models.families import Family
+from accentsep.models.parameters import Params
+
+
+class Discriminant(Family):
+    def __init__(self, name: str, covariance: Covariance) -> None:
+        self.name, self.title, self.covariance = name, name.upper(), covariance
+
+    def build(self, params: Params, rows: int) -> list[Any]:
+        return [GaussianClassifier(self.covariance, "generative")]
+
+
+QDA, LDA = Discriminant("qda", "basic"), Discriminant("lda", "common")

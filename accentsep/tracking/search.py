@@ -1,0 +1,113 @@
+"""Run a study up to its budget, recording each trial in MLflow and in Optuna."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from accentsep.data import Dataset
+from accentsep.report.wording import approximation
+from accentsep.runtime.console import count, note, progress, slug
+from accentsep.runtime.memory import require_memory
+from accentsep.runtime.workers import warm_up, worker_count
+from accentsep.search import executors
+from accentsep.search.definition import Definition, contradiction, make_task
+from accentsep.search.loop import Submit, run_trials
+from accentsep.search.objectives import Task
+from accentsep.search.sampler import Sampler
+from accentsep.search.sources import Source
+from accentsep.search.storage import StoredStudy, own_study
+from accentsep.tracking import runs
+from accentsep.tracking.jobs import data_tags
+from accentsep.tracking.store import Store
+from accentsep.tracking.study import StudyRuns
+
+DEFAULT_TRIALS = 60
+
+
+@dataclass(frozen=True)
+class Session:
+    """What may differ between the commands that work on one study."""
+
+    n_trials: int | None
+    timeout: float | None
+    workers: int | None
+    scheduler: str | None
+    storage: str | None
+    experiment: str | None
+
+
+@dataclass(frozen=True)
+class OpenStudy:
+    stored: StoredStudy
+    task: Task
+    sampler: Sampler
+    runs: StudyRuns
+
+
+@contextmanager
+def run_study(
+    name: str | None, definition: Definition, data: Dataset, source: Source, session: Session
+) -> Iterator[OpenStudy]:
+    """Run the trials. The block then sums them up, while the study is still this process's own."""
+    name = name or f"{slug(data.name)}-{definition.digest()}"
+    task = make_task(definition.settings, data)
+    with _executor(definition, task, session) as (submit, workers):
+        store = Store(session.experiment)
+        store.experiment_id()
+        with own_study(name, store.home, session.storage, definition, data) as study:
+            if study.definition.describe() != definition.describe():
+                raise contradiction(name, "other settings, while this command waited for it")
+            shared = {"data": data.name, "seed": definition.settings["seed"]}
+            tags = data_tags("search", data)
+            tracker = StudyRuns(store, name, study.record["id"], bool(study.trials), tags, shared)
+            with runs.running(store, tracker.parent):
+                runs.log(store, tracker.parent, {**definition.describe(), **shared, "study": name})
+                _restore(study, tracker)
+                sampler = Sampler(study.definition, study.trials, workers)
+                grid = len(sampler.cells or ()) if definition.settings["grid_points"] else None
+                budget = session.n_trials or study.record.get("budget") or grid or DEFAULT_TRIALS
+                study.update(
+                    data=data.name,
+                    source=source.to_record(store.home.parent),
+                    notice=data.notice,
+                    budget=budget,
+                    run_id=tracker.run_id,
+                )
+                done = sampler.finished
+                with progress(
+                    None, "Trials", total=max(budget, done), initial=done, leave=False
+                ) as bar:
+                    for trial, files in run_trials(sampler, submit, budget, session.timeout):
+                        with runs.uninterrupted():
+                            trial.run_id = tracker.record(trial, files)
+                            study.append(trial)
+                        bar.update(trial.error is None)
+                yield OpenStudy(study, task, sampler, tracker)
+
+
+@contextmanager
+def _executor(definition: Definition, task: Task, session: Session) -> Iterator[tuple[Submit, int]]:
+    """The trials depend on the count that this gives, however few processes a short study gets."""
+    rows = len(task.data.y)
+    for sentence in approximation("kpca" if definition.settings["landmarks"] else "", rows):
+        note(sentence)
+    if session.scheduler:
+        with executors.cluster(task, session.scheduler) as (submit, threads):
+            yield submit, session.workers or threads
+        return
+    bytes_each = definition.trial_bytes(task.data)
+    require_memory(bytes_each, "one trial", "use fewer rows or components, or `space='pca'`")
+    workers = worker_count(session.workers, bytes_each)
+    seconds = definition.seconds(session.n_trials or DEFAULT_TRIALS, rows)
+    warm_up(processes := worker_count(workers, seconds=seconds), type(task.objective).__module__)
+    with executors.local(task, processes) as submit:
+        yield submit, workers
+
+
+def _restore(study: StoredStudy, tracker: StudyRuns) -> None:
+    """Copy to Optuna the trials that only MLflow has: one after a kill, more after damage."""
+    known = len(study.trials)
+    while trial := tracker.recover(len(study.trials)):
+        study.append(trial)
+    if (restored := len(study.trials) - known) > 1:
+        note(f"{study.where} lacked {count(restored, 'trial')}, which were restored from MLflow.")
