@@ -31,7 +31,7 @@ dependencies:
       - threadpoolctl>=3.5
       - tqdm>=4.66
       - typing-extensions>=4.12
+      - av>=18
       - kaldi-native-fbank>=1.21
-      - soundfile>=0.13
       - soxr>=0.5
       - dask[distributed]>=2025.1

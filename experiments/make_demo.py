@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from accentsep.audio.decoding import decode, to_mono
+from accentsep.audio.feature_sets.mfcc import Features
 from accentsep.data.builtin import DEMO_PATH
-from accentsep.data.mfcc import statistics
 from accentsep.runtime.serialise import csv_bytes
-from accentsep.settings.data import AudioOptions
 
-AUDIO = AudioOptions(sample_rate=16000, n_mfcc=12)
+MFCC = Features(sample_rate=16000, n_mfcc=12)
 WORDS = [
     *("water", "garden", "better", "dance", "thirty", "house", "morning", "rather"),
     *("little", "weather", "bottle", "after", "yellow", "nurse", "price"),
@@ -40,9 +40,10 @@ def synthesise(folder: Path) -> pd.DataFrame:
             for word in WORDS:
                 voice = f"{language}+{variant}"
                 subprocess.run(["espeak-ng", "-v", voice, "-w", sound, word], check=True)
-                means = statistics(sound, AUDIO)[: AUDIO.n_mfcc]
+                samples = to_mono(*decode(sound), MFCC.sample_rate)
+                means = MFCC.extract(samples)[: MFCC.n_mfcc]
                 rows.append([accent, f"{accent}-{number}", *means.round(4)])
-    features = [f"mfcc{order}" for order in range(1, AUDIO.n_mfcc + 1)]
+    features = [f"mfcc{order}" for order in range(1, MFCC.n_mfcc + 1)]
     return pd.DataFrame(rows, columns=["accent", "speaker", *features])
 
 

@@ -44,7 +44,7 @@ def accent_path() -> Path:
     elif not _is_published(path.read_bytes()):
         raise InputError(
             f"{path} is not the published accent table (its SHA-256 differs); "
-            "delete it to download it again, or give its path to --data to read it as it is"
+            "delete it to download it again, or give its path to `data` to read it as it is"
         )
     return path
 

@@ -40,7 +40,9 @@ class Dataset:
     group: str | None = None
     """The column that `groups` came from, if they came from one."""
     notes: tuple[str, ...] = ()
-    """Sentences on what reading met: rows left out, labels that differ only by case."""
+    """Sentences about the reading: rows left out, labels that differ only by case."""
+    singleton_groups: np.ndarray | None = None
+    """The codes of a group column that holds nothing out, since nearly each row has its own."""
 
     @property
     def labels(self) -> np.ndarray:
@@ -52,14 +54,15 @@ class Dataset:
         """SHA-256 of the content, whatever the file's name or format."""
         digest = hashlib.sha256(json.dumps([self.classes, self.features]).encode())
         digest.update(self.X.astype("<f8").tobytes())
-        for codes in (self.y, self.groups):
+        for codes in (self.y, self.groups, self.singleton_groups):
             if codes is not None:
                 digest.update(codes.astype("<i8").tobytes())
         return digest.hexdigest()
 
     def take(self, rows: np.ndarray) -> Self:
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], lines=self.lines[rows], groups=groups)
+        arrays = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
+        taken: dict[str, Any] = {key: value[rows] for key, value in arrays.items()}
+        return replace(self, **taken)
 
 
 def has_uneven_spread(X: np.ndarray) -> bool:

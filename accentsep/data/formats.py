@@ -2,6 +2,8 @@
 
 import io
 import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,14 @@ import pyarrow.compute as pc
 from accentsep.data import builtin, limits
 from accentsep.data.layout import Grid, to_sheet
 from accentsep.data.sheet import Column, Sheet, no_rows, quote
+from accentsep.data.text import read_text
 from accentsep.errors import InputError
 from accentsep.runtime.console import listing
 
 _WORKBOOK_COMPRESSION = 5
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET = b"PAR1"
+_UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 
 
 def builtin_name(data: Any) -> str | None:
@@ -31,19 +36,31 @@ def user_path(data: Any) -> Path | None:
     return None
 
 
-def read(data: Any, sheet: str | None = None) -> Sheet:
+def starts_like_table(path: Path) -> bool:
+    """Whether a file begins as text or as one of the binary table formats."""
+    with path.open("rb") as stream:
+        head = stream.read(65_536)
+    return head.startswith((*_WORKBOOKS, _PARQUET, *_UTF_16)) or not re.search(b"[\0\x7f]", head)
+
+
+def read(data: Any, sheet: str | None = None, expected: Sequence[str] = ()) -> Sheet:
+    """`expected` column names mark the header, even if they are numbers."""
     if path := user_path(data):
-        return read_file(path, sheet)
+        return read_file(path, sheet, expected=expected)
     if name := builtin_name(data):
         path = builtin.DEMO_PATH if name == builtin.DEMO else builtin.accent_path()
         return read_file(path, sheet, name=name)
     if sheet is not None:
-        raise InputError("--sheet applies only to workbooks; leave it out")
+        raise InputError("`sheet` applies only to workbooks; leave it out")
     return _from_memory(data)
 
 
 def read_file(
-    path: Path, sheet: str | None = None, name: str | None = None, manifest: bool = False
+    path: Path,
+    sheet: str | None = None,
+    name: str | None = None,
+    manifest: bool = False,
+    expected: Sequence[str] = (),
 ) -> Sheet:
     name = name or path.name
     try:
@@ -58,17 +75,15 @@ def read_file(
         raise InputError(f"Cannot read {path} ({error.strerror}); check the path") from None
     limits.check_bytes(name, len(raw))
     if raw.startswith(_WORKBOOKS):
-        return _read_workbook(raw, name, sheet)
+        return _read_workbook(raw, name, sheet, expected)
     if sheet is not None:
-        raise InputError(f"--sheet applies only to workbooks and {name} is none; leave it out")
-    if raw.startswith(b"PAR1"):
+        raise InputError(f"`sheet` applies only to workbooks and {name} is none; leave it out")
+    if raw.startswith(_PARQUET):
         return _read_parquet(raw, name)
-    from accentsep.data.text import read_text
-
-    return read_text(raw, name, manifest)
+    return read_text(raw, name, manifest, expected)
 
 
-def _read_workbook(raw: bytes, name: str, wanted: str | None) -> Sheet:
+def _read_workbook(raw: bytes, name: str, wanted: str | None, expected: Sequence[str]) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook
 
     limits.check_memory(name, len(raw) * _WORKBOOK_COMPRESSION)
@@ -87,16 +102,16 @@ def _read_workbook(raw: bytes, name: str, wanted: str | None) -> Sheet:
         ) from None
     if wanted is not None and not pages:
         choices = listing(map(quote, book.sheet_names))
-        raise InputError(f"{name} has no sheet {quote(wanted)}; give --sheet one of {choices}")
+        raise InputError(f"{name} has no sheet {quote(wanted)}; give `sheet` one of {choices}")
     grids = {title: _grid(rows) for title, rows in pages.items() if rows}
     tables = [title for title in grids if _holds_table(grids[title], name)] or list(grids)[:1]
     if not tables:
         raise no_rows(name)
     if len(tables) > 1:
         raise InputError(
-            f"{name} has tables on sheets {listing(map(quote, tables))}; choose one with --sheet"
+            f"{name} has tables on sheets {listing(map(quote, tables))}; choose one with `sheet`"
         )
-    sheet = to_sheet(grids[tables[0]], name, "row")
+    sheet = to_sheet(grids[tables[0]], name, "row", expected)
     if len(grids) > 1:
         sheet.notes.append(f"Of the workbook's sheets, only {quote(tables[0])} was read.")
     return sheet
@@ -139,7 +154,7 @@ def _from_memory(data: Any) -> Sheet:
     shape = _shape(X)
     if len(shape) != 2:
         raise InputError(
-            f"data must be a path, a DataFrame, (X, y) or (X, y, groups), with X of shape "
+            f"`data` must be a path, a DataFrame, (X, y) or (X, y, groups), with X of shape "
             f"(rows, features); got {type(X).__name__} of shape {shape}"
         )
     _check_cells(name, *shape)

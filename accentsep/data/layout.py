@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -70,7 +71,7 @@ class Grid:
         }
 
 
-def to_sheet(grid: Grid, name: str, unit: str = "line") -> Sheet:
+def to_sheet(grid: Grid, name: str, unit: str = "line", expected: Sequence[str] = ()) -> Sheet:
     rows = np.flatnonzero(grid.extents)
     if not len(rows):
         raise no_rows(name)
@@ -81,18 +82,20 @@ def to_sheet(grid: Grid, name: str, unit: str = "line") -> Sheet:
     fits = (grid.lengths == width) | (grid.extents == extent)
     body = rows[fits[rows]]
     sample = grid.sample(body, int(grid.extents[body].max()))
-    shape = _Shape(sample[len(sample) > 1 :])
+    profile = _BodyProfile(sample[len(sample) > 1 :])
 
     head = [grid.row(index) for index in rows[:_HEAD_ROWS]]
-    start, at = shape.split(head)
-    header = [] if at is None else head[at]
+    start, at = profile.find_header(head)
+    if at is None and _is_expected_header(head[start:], expected):
+        start, at = start + 1, start
+    header = [] if at is None else numbers.respell(head[at], expected)
     skipped = [row for position, row in enumerate(rows[:start]) if position != at]
     rows = rows[start:]
-    if len(rows) > 1 and shape.is_summary(grid.row(rows[-1])):
+    if len(rows) > 1 and profile.is_summary(grid.row(rows[-1])):
         skipped.append(rows[-1])
         rows = rows[:-1]
-    if header:
-        repeats = _copies(grid, rows, header)
+    if at is not None:
+        repeats = _repeated_headers(grid, rows, head[at])
         skipped += list(repeats)
         rows = np.setdiff1d(rows, repeats, assume_unique=True)
     body = rows[fits[rows]]
@@ -123,7 +126,7 @@ def to_sheet(grid: Grid, name: str, unit: str = "line") -> Sheet:
     return sheet
 
 
-class _Shape:
+class _BodyProfile:
     """What the body's rows look like, to tell them from the rows around them."""
 
     def __init__(self, sample: list[list[str]]) -> None:
@@ -142,7 +145,7 @@ class _Shape:
             else:
                 self.words[position] = Counter(present)
 
-    def split(self, head: list[list[str]]) -> tuple[int, int | None]:
+    def find_header(self, head: list[list[str]]) -> tuple[int, int | None]:
         """How many of the first rows come before the body, and which of them is the header."""
         start = next((at for at, row in enumerate(head) if self._is_data(row, head)), None)
         above = range(1 if start is None else start)
@@ -205,7 +208,17 @@ class _Shape:
         return 2 * sum("." in cell or "," in cell for cell in under) > len(under)
 
 
-def _copies(grid: Grid, rows: np.ndarray, header: list[str]) -> np.ndarray:
+def _is_expected_header(head: list[list[str]], expected: Sequence[str]) -> bool:
+    """Whether the first row, and no row unlike it, has most of the expected names."""
+    wanted = set(map(numbers.value_or_text, expected))
+    rows = (row for row in head if wanted)
+    found = [
+        row for row in rows if 2 * len(wanted & {*map(numbers.value_or_text, row)}) > len(wanted)
+    ]
+    return bool(found) and all(row == head[0] for row in found)
+
+
+def _repeated_headers(grid: Grid, rows: np.ndarray, header: list[str]) -> np.ndarray:
     """The rows that repeat the header, as they do in files joined end to end."""
     same = pc.equal(grid.column(len(header) - 1, rows), header[-1])
     suspects = rows[np.asarray(same)]

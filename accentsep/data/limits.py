@@ -9,7 +9,6 @@ COLUMNS = 10_000
 CLASSES = 1_000
 MAGNITUDE = 1e100
 """Squares of larger numbers, summed over rows and columns, come too close to overflowing."""
-RECORDING_MINUTES = 30
 
 
 def check_bytes(name: str, size: int) -> None:

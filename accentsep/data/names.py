@@ -9,6 +9,7 @@ _TOPIC = "accent|dialect|language|genre|vowel|phoneme|species|diagnosis|status|o
 _ID = "index|idx|uuid|uid|key|no|nr|rowid|rownames?|unnamed[0-9]+|(index)?level[0-9]+"
 _ITEM = "row|sample|record|recording|utterance|utt|clip|track|item|case|obs|observation|serial"
 _DESIGN = "split|fold|set|subset|partition|session|trial|take|repetition|rep|group|trainortest"
+_TIME = "(time)?(s|ms|secs?|seconds)?"
 _FILE = "(audio|wav|sound)?(file|filename|filepath|path)|audio|wav|recording|clip"
 
 
@@ -50,6 +51,20 @@ def is_file(name: str) -> bool:
     return _matches(_FILE, name)
 
 
+def is_start(name: str) -> bool:
+    return _matches(f"(start|begin){_TIME}", name)
+
+
+def is_end(name: str) -> bool:
+    return _matches(f"end{_TIME}", name)
+
+
+def is_milliseconds(name: str) -> bool:
+    return _matches(".*ms", name)
+
+
 def is_about_recording(name: str) -> bool:
     """Named like the numbers that manifests list beside their files."""
-    return _matches("(duration|length|seconds|age|samplerate|channels)(s|ms|sec)?", name)
+    return _matches(
+        f"(duration|length|seconds|age|samplerate|channels|start|begin|end){_TIME}", name
+    )

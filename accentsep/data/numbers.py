@@ -1,7 +1,8 @@
 """Text to numbers, a column at a time, in either convention for the decimal mark."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,21 @@ _NUMBER_PATTERN = re.compile(f"{_NUMBER}|{_SPACED}")
 
 def looks_numeric(cell: str) -> bool:
     return _NUMBER_PATTERN.fullmatch(cell) is not None
+
+
+def value_or_text(cell: str) -> float | str:
+    try:
+        return float(cell.replace(",", ".")) if looks_numeric(cell) else cell
+    except ValueError:
+        return cell
+
+
+def respell(cells: Sequence[str], known: Sequence[str]) -> list[str]:
+    """The cells, with "2.0" as the known "2", where each side writes that number in one way."""
+    ways = Counter(map(value_or_text, [*set(cells), *known]))
+    spelling = {value_or_text(name): name for name in known}
+    values = map(value_or_text, cells)
+    return [spelling.get(v, c) if ways[v] == 2 else c for c, v in zip(cells, values, strict=True)]
 
 
 def count_numeric(cells: pa.Array) -> int:

@@ -1,11 +1,11 @@
 """Gives each column its role: the label, the group, a feature, or set aside for a reason."""
 
-import shlex
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from accentsep.audio.feature_sets import FeatureSet
 from accentsep.data import limits, names, stamp
 from accentsep.data.sheet import Column, Sheet
 from accentsep.errors import InputError
@@ -28,15 +28,21 @@ class Roles:
 
 
 def assign(
-    sheet: Sheet, label_name: str | None, group_name: str | None, drop: Any, keep: Any
+    sheet: Sheet,
+    sets: list[FeatureSet],
+    label_name: str | None,
+    group_name: str | None,
+    drop: Any,
+    keep: Any,
 ) -> Roles:
-    dropped = sheet.find_all(drop, "--drop")
-    kept = sheet.find_all(keep, "--keep")
-    label = None if label_name is None else sheet.find(label_name, "--label")
+    """`sets` are the feature sets that made the table from recordings, if any did."""
+    dropped, kept = sheet.find_all(drop, "drop"), sheet.find_all(keep, "keep")
+    label = None if label_name is None else sheet.find(label_name, "label")
     group = chosen_group(sheet, group_name)
-    check_one_role({"--label": [label], "--group": [group], "--drop": dropped, "--keep": kept})
+    check_one_role({"`label`": [label], "`group`": [group], "`drop`": dropped, "`keep`": kept})
+    measured = stamp.measured_columns(sheet, sets)
 
-    given = {label, group, *dropped, *kept}
+    given = {label, group, *dropped, *kept, *measured}
     free = [column for column in sheet.columns if column not in given]
     if label is None:
         label = find_label(sheet, free)
@@ -47,11 +53,10 @@ def assign(
     aside = dict.fromkeys(dropped, "dropped")
     fractional = sum(column.is_numeric and not column.is_whole for column in free)
     codes_stand_out = not sheet.in_memory and 2 * fractional > len(free)
-    from_recordings = stamp.column(sheet) is not None
     for column in free:
         if reason := why_not_feature(sheet, column):
             aside[column] = reason
-        elif from_recordings and not stamp.is_feature(column.name):
+        elif sets:
             aside[column] = "not measured from the recordings"
         elif codes_stand_out and _is_block_code(column):
             aside[column] = BLOCK_CODE
@@ -62,7 +67,7 @@ def assign(
         found = listing(f"{column}: {reason}" for column, reason in aside.items())
         raise InputError(
             f"{sheet.name} has no numeric feature columns ({found or 'only the label'}); "
-            "give it some, or use --keep for one that was set aside"
+            "give it some, or use `keep` for one that was set aside"
         )
     return Roles(label, group, features, dict(sorted(aside.items(), key=lambda i: i[0].number)))
 
@@ -70,15 +75,15 @@ def assign(
 def chosen_group(sheet: Sheet, word: str | None) -> Column | None:
     if word is None or (str(word).lower() == "none" and not sheet.named(word)):
         return None
-    return sheet.find(word, "--group")
+    return sheet.find(word, "group")
 
 
 def check_one_role(given: dict[str, list]) -> None:
-    flags: dict[Column, str] = {}
-    for flag, columns in given.items():
+    options: dict[Column, str] = {}
+    for option, columns in given.items():
         for column in filter(None, columns):
-            if flags.setdefault(column, flag) != flag:
-                raise InputError(f"{column} is given to {flags[column]} and {flag}; choose one")
+            if options.setdefault(column, option) != option:
+                raise InputError(f"{column} is given to {options[column]} and {option}; choose one")
 
 
 def why_not_feature(sheet: Sheet, column: Column) -> str | None:
@@ -128,7 +133,9 @@ def _is_block_code(column: Column) -> bool:
 
 
 def find_label(sheet: Sheet, free: list[Column]) -> Column:
-    """The one sensible candidate. A column named "label" or "class" needs no other merit."""
+    """The column named like "label" or "class", or else the only one that could be a label."""
+    if stamp.column(sheet):
+        free = [column for column in free if not _locates_recording(column)]
     plain = [column for column in free if names.is_plain_label(column.name)]
     plain = [c for c in plain if c.is_whole or not c.is_numeric or c.distinct <= _FEW_VALUES]
     candidates = plain or _candidates(sheet, free)
@@ -139,17 +146,23 @@ def find_label(sheet: Sheet, free: list[Column]) -> Column:
         example = next((c for c in candidates if not c.is_numeric), candidates[-1])
         raise InputError(
             f"The label of {sheet.name} could be {found}; "
-            f"choose one, as in --label {flag_value(example)}"
+            f"choose one, as in {example.given_to('label')}"
         )
-    constant = [c for c in free if c.distinct == 1 and c is not stamp.column(sheet)]
+    constant = [c for c in free if c.distinct == 1]
     if likely := [c for c in constant if not c.is_numeric or names.is_label(c.name)]:
-        return likely[0]  # Whoever reads its classes reports that there is only one.
-    speakers = [f" (--label {flag_value(c)} for speakers)" for c in free if _is_speaker(c)]
+        return likely[0]  # `encode_classes` then reports that it has one class.
+    speakers = [f" ({c.given_to('label')} for speakers)" for c in free if _is_speaker(c)]
     raise InputError(
-        f"No column of {sheet.name} looks like a label{''.join(speakers[:1])}; give --label a "
+        f"No column of {sheet.name} looks like a label{''.join(speakers[:1])}; give `label` a "
         f"number from 1 to {len(sheet.columns)}"
         + (f" or one of {listing(sheet.columns)}" if sheet.has_header else "")
     )
+
+
+def _locates_recording(column: Column) -> bool:
+    """Whether `features` wrote the column to say where a row's sound is and how it was measured."""
+    name = column.name
+    return name in ("file", "group", stamp.COLUMN) or names.is_start(name) or names.is_end(name)
 
 
 def _candidates(sheet: Sheet, free: list[Column]) -> list[Column]:
@@ -158,7 +171,7 @@ def _candidates(sheet: Sheet, free: list[Column]) -> list[Column]:
     for column in free:
         if column.is_numeric and not column.is_whole:
             continue
-        if _is_speaker(column) or column.distinct < 2 or column is stamp.column(sheet):
+        if _is_speaker(column) or column.distinct < 2:
             continue
         if names.is_id(column.name) and not names.is_label(column.name):
             continue
@@ -191,14 +204,10 @@ def find_group(sheet: Sheet, free: list[Column]) -> Column | None:
     if len({column.encode(everywhere)[0].tobytes() for column in speakers}) > 1:
         raise InputError(
             f"The speakers of {sheet.name} could be {listing(speakers)}; choose one, as in "
-            f"--group {flag_value(speakers[0])}, or give --group none"
+            f"{speakers[0].given_to('group')}, or give `group='none'`"
         )
     return speakers[0] if speakers else None
 
 
 def _is_speaker(column: Column) -> bool:
     return names.is_speaker(column.name) and (column.is_whole or not column.is_numeric)
-
-
-def flag_value(column: Column) -> str:
-    return shlex.quote(column.name) if column.named else str(column.number)

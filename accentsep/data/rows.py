@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from accentsep.audio import settings
 from accentsep.choices import Missing
-from accentsep.data import formats, names, recordings, roles, stamp
-from accentsep.data.loading import against_rest, notice
+from accentsep.data import formats, labels, manifests, names, roles, stamp
+from accentsep.data.loading import notice
 from accentsep.data.sheet import Column, Sheet, matrix, quote
 from accentsep.errors import InputError
 from accentsep.runtime import console
-from accentsep.runtime.console import listing
-from accentsep.settings.data import AudioOptions
+from accentsep.runtime.console import count, listing
 
 
 class Rows(NamedTuple):
@@ -24,8 +24,10 @@ class Rows(NamedTuple):
     lines: np.ndarray
     """(rows,) where each row stands in its table, manifest or sorted folder, from 1."""
     names: list[str] | None
-    """The recordings' paths, if the rows are recordings."""
+    """Each row's recording or stretch, if the rows are recordings."""
     notice: str
+    notes: Sequence[str] = ()
+    """Sentences about the reading, already printed on standard error."""
 
 
 class Schema(Protocol):
@@ -43,13 +45,6 @@ class Schema(Protocol):
     def audio(self) -> dict[str, Any] | None: ...
 
 
-class SourceOptions(NamedTuple):
-    data: Any
-    label: str | None
-    missing: str
-    sheet: str | None
-
-
 def load_rows(
     data: Any,
     schema: Schema,
@@ -60,102 +55,92 @@ def load_rows(
     **unrelated: object,
 ) -> Rows:
     """Rows with the columns that a model was fitted on. A command may pass all its options."""
-    options = SourceOptions(data, label, missing, sheet)
-    return _load_rows(options, schema.features, schema.label, schema.positive, schema.audio)
-
-
-def _load_rows(
-    options: SourceOptions,
-    features: Sequence[str],
-    label: str,
-    positive: str | None,
-    audio: dict[str, Any] | None,
-) -> Rows:
-    path = formats.user_path(options.data)
-    if path and recordings.is_audio(path):
-        _require_audio(str(path), audio)
-        rows = _from_recordings(recordings.find(path), options, features, label, audio)
+    table, manifest = _read(data, schema, sheet)
+    column = _label_column(table, label, schema.label)
+    if manifest:
+        X, usable = _measure(manifest, schema, missing)
+        paths = [manifest.locate(row) for row in np.flatnonzero(usable).tolist()]
+        what, extra = count(len(X), "recording"), []
     else:
-        sheet = formats.read(options.data, options.sheet)
-        if path and recordings.is_manifest(sheet) and not all(map(sheet.named, features)):
-            _require_audio(str(path), audio)
-            listed = recordings.from_manifest(sheet, path)
-            rows = _from_recordings(listed, options, features, label, audio)
-        else:
-            rows = _from_table(sheet, options, features, label, audio)
-    if positive is None or rows.labels is None:
-        return rows
-    return rows._replace(labels=np.array(against_rest(rows.labels.tolist(), positive)))
+        _require_same_settings(table, schema)
+        columns, column, how = _match_columns(table, schema, column, label is not None)
+        needed = [column] if column and missing == "drop" and not column.blank.all() else []
+        usable = table.usable_rows(columns, needed, missing)
+        X, paths, used = matrix(columns, usable), None, {*columns, column}
+        what = f"{count(len(X), 'row')}, {count(len(columns), 'feature')} {how}"
+        extra = [other for other in table.columns if other not in used]
+    truth = _true_labels(table, column, usable, schema)
+    source = "no labels" if truth is None else f"labels in {column}"
+    console.note(f"Read {table.name}: {what}, {source}; set aside {listing(extra) or 'nothing'}.")
+    for note in table.notes:
+        console.note(note)
+    return Rows(X, truth, table.lines[usable], paths, notice(data), table.notes)
 
 
-def _require_audio(source: str, audio: dict[str, Any] | None) -> None:
-    if audio is None:
+def _read(data: Any, schema: Schema, sheet: str | None) -> tuple[Sheet, manifests.Manifest | None]:
+    """The table, and the same as a manifest if it lists recordings in place of features."""
+    path = formats.user_path(data)
+    table = (
+        None if path and manifests.is_audio(path) else formats.read(data, sheet, schema.features)
+    )
+    if table:
+        lists_audio = manifests.path_column if schema.audio else manifests.is_manifest
+        features_given = all(map(table.named, schema.features)) or stamp.column(table)
+        if not path or features_given or not lists_audio(table, path):
+            return table, None
+    assert path
+    if schema.audio is None:
         raise InputError(
-            f"{source} holds recordings, but the model was not fitted on a table from accentsep "
+            f"{path} holds recordings, but the model was not fitted on a table from accentsep "
             "features, so their features would not be comparable; give a table with its columns"
         )
+    manifest = manifests.from_table(table, path) if table else manifests.find(path)
+    return manifest.sheet, manifest
 
 
-def _from_recordings(
-    found: recordings.Recordings,
-    options: SourceOptions,
-    features: Sequence[str],
-    label: str,
-    audio: dict[str, Any] | None,
-) -> Rows:
-    settings = AudioOptions(**audio or {})
-    measured = stamp.feature_names(settings)
-    if others := [quote(name) for name in features if name.lower() not in measured]:
+def _measure(
+    manifest: manifests.Manifest, schema: Schema, missing: Missing
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `manifests.measure`, for the model's columns, with only the sets that give them."""
+    wanted = [name.lower() for name in schema.features]
+    sets = settings.from_settings(schema.audio or {}, "the model")
+    sets = [each for each in sets if set(wanted) & set(map(str.lower, each.columns()))]
+    measured = (name.lower() for each in sets for name in each.columns())
+    position = {name: at for at, name in enumerate(measured)}
+    if others := [quote(name) for name in schema.features if name.lower() not in position]:
         raise InputError(
             f"The model also needs {listing(others)}, which recordings do not give; "
             "make a table with accentsep features and add them"
         )
-    sheet = found.sheet
-    column = _label(sheet, options, label)
-    X, usable = recordings.measure(found, settings, options.missing)
-    X = np.ascontiguousarray(X[:, [measured.index(name.lower()) for name in features]])
-    labels = _labels(sheet, column, usable)
-    _report(sheet, console.count(len(X), "recording"), column if labels is not None else None)
-    paths = [str(path) for path, kept in zip(found.paths, usable, strict=True) if kept]
-    return Rows(X, labels, sheet.lines[usable], paths, "")
+    settings.require_reproducible(sets)
+    X, usable = manifests.measure(manifest, sets, missing)
+    return X.take([position[name] for name in wanted], axis=1), usable
 
 
-def _from_table(
-    sheet: Sheet,
-    options: SourceOptions,
-    features: Sequence[str],
-    label: str,
-    audio: dict[str, Any] | None,
-) -> Rows:
-    own = stamp.read(sheet)
-    if own and audio and own != audio:
-        raise InputError(
-            f"{sheet.name} was made with {stamp.cell(own)} but the model's table with "
-            f"{stamp.cell(audio)}; run accentsep features again with the model's settings"
-        )
-    columns, column, how = _match(sheet, options, features, label)
-    needed = [column] if column and options.missing == "drop" and not column.blank.all() else []
-    usable = sheet.usable_rows(columns, needed, options.missing)
-    labels = _labels(sheet, column, usable)
-    what = f"{console.count(int(usable.sum()), 'row')}, {console.count(len(columns), 'feature')}"
-    used = {*columns, column}
-    extra = [other for other in sheet.columns if other not in used]
-    _report(sheet, f"{what} {how}", column if labels is not None else None, extra)
-    return Rows(matrix(columns, usable), labels, sheet.lines[usable], None, notice(options.data))
+def _require_same_settings(sheet: Sheet, schema: Schema) -> None:
+    own = {each.name: each for each in stamp.read(sheet)}
+    for fitted in settings.from_settings(schema.audio or {}, "the model"):
+        pair = (own.get(fitted.name, fitted), fitted)
+        tables, models = (settings.as_text(settings.to_settings([each])) for each in pair)
+        if tables != models:
+            raise InputError(
+                f"{sheet.name} was made with {tables} but the model's table with {models}; "
+                "run accentsep features again with the model's settings"
+            )
 
 
-def _match(
-    sheet: Sheet, options: SourceOptions, features: Sequence[str], label: str
+def _match_columns(
+    sheet: Sheet, schema: Schema, column: Column | None, label_given: bool
 ) -> tuple[list[Column], Column | None, str]:
     """The feature columns in the model's order, the label column, and how they were matched."""
+    features, label = schema.features, schema.label
     numbered = [_number(name) for name in features]
-    column = _label(sheet, options, label)
-    counted = all(c.name == str(c.number - 1) or c.nominal for c in sheet.columns)
+    default_names = all(c.name == str(c.number - 1) or c.nominal for c in sheet.columns)
     if any(c.named and not c.nominal for c in sheet.columns) and sheet.has_header:
         columns = [found for name in features if (found := sheet.named(name))]
         if len(columns) == len(features):
             return columns, column, "by name"
-        if not all(numbered) and not counted:
+        if not all(numbered) and not default_names:
             absent = listing(quote(name) for name in features if not sheet.named(name))
             raise InputError(f"{sheet.name} has no column {absent}, which the model needs; add it")
 
@@ -164,14 +149,14 @@ def _match(
     last = max(*numbered, _number(label))
     if all(numbered) and _number(label) and len(sheet.columns) >= last:
         columns = [sheet.columns[number - 1] for number in numbered]
-        chosen = column if column and options.label else sheet.columns[_number(label) - 1]
+        chosen = column if column and label_given else sheet.columns[_number(label) - 1]
         fits = chosen not in columns and (
             not chosen.is_numeric or (chosen.is_whole and not roles.why_not_feature(sheet, chosen))
         )
         if fits and set(columns) <= set(measured) and measured[-1].number <= last:
             return columns, chosen, "by position"
 
-    if not options.label and not (column and column.named):
+    if not label_given and not (column and column.named):
         texts = [c for c in sheet.columns if not c.is_numeric and c.distinct < len(sheet.lines)]
         column = texts[0] if len(texts) == 1 and not names.is_speaker(texts[0].name) else None
     for choice in ([c for c in sheet.columns if c.is_numeric], measured):
@@ -180,9 +165,9 @@ def _match(
         if len(columns) == len(features) and (sheet.in_memory or set(columns) <= set(measured)):
             return columns, column, "by position"
     raise InputError(
-        f"{sheet.name} has {console.count(len(columns), 'numeric column')} that cannot be matched "
+        f"{sheet.name} has {count(len(columns), 'numeric column')} that cannot be matched "
         f"by name, and the model needs {len(features)} ({listing(features, 4)}); give just "
-        "those in order, add a header with their names, or name the label with --label"
+        "those in order, add a header with their names, or name the label with `label`"
     )
 
 
@@ -192,27 +177,23 @@ def _number(name: str) -> int:
     return int(match[1]) if match else 0
 
 
-def _label(sheet: Sheet, options: SourceOptions, label: str) -> Column | None:
-    if options.label is not None:
-        return sheet.find(options.label, "--label")
-    return sheet.named(label) or (sheet.named("label") if sheet.in_memory else None)
+def _label_column(sheet: Sheet, given: str | None, fitted: str) -> Column | None:
+    if given is not None:
+        return sheet.find(given, "label")
+    return sheet.named(fitted) or (sheet.named("label") if sheet.in_memory else None)
 
 
-def _labels(sheet: Sheet, column: Column | None, rows: np.ndarray) -> np.ndarray | None:
+def _true_labels(
+    sheet: Sheet, column: Column | None, rows: np.ndarray, schema: Schema
+) -> np.ndarray | None:
     if column is None or column.blank[rows].all():
         return None
     if blanks := int(column.blank[rows].sum()):
         sheet.notes.append(
-            f"{column} is empty in {console.count(blanks, 'row')}, so it is not used; "
+            f"{column} is empty in {count(blanks, 'row')}, so it is not used; "
             "--missing drop keeps only the labelled rows."
         )
         return None
     codes, written = column.encode(rows)
-    return np.array(written)[codes]
-
-
-def _report(sheet: Sheet, what: str, label: Column | None, extra: Sequence[Column] = ()) -> None:
-    labels = f"labels in {label}" if label else "no labels"
-    console.note(f"Read {sheet.name}: {what}, {labels}; set aside {listing(extra) or 'nothing'}.")
-    for note in sheet.notes:
-        console.note(note)
+    matched = labels.match_classes(written, schema.classes, schema.positive, sheet.notes)
+    return np.array(matched)[codes]

@@ -82,6 +82,10 @@ class Column:
         codes = np.asarray(merged.indices, dtype=np.int64)[np.asarray(encoded.indices)]
         return codes, merged.dictionary.to_pylist()
 
+    def given_to(self, option: str) -> str:
+        """How a message shows this column as the value of an option."""
+        return f"`{option}='{self.name}'`" if self.named else f"`{option}={self.number}`"
+
     def __str__(self) -> str:
         return quote(self.name) if self.named else self.name
 
@@ -124,7 +128,7 @@ class Sheet:
         alike = self._alike.get(" ".join(name.split()).casefold(), [])
         return alike[0] if len(alike) == 1 else next((c for c in alike if c.name == name), None)
 
-    def find(self, word: str | int, flag: str) -> Column:
+    def find(self, word: str | int, option: str) -> Column:
         """The column that an option means: by name, or else by its number from 1."""
         word = str(word)
         if column := self.named(word):
@@ -134,14 +138,14 @@ class Sheet:
         choices = f"a number from 1 to {len(self.columns)}"
         if self.has_header:
             choices += f" or one of {listing(self.columns, 16)}"
-        raise InputError(f"{self.name} has no column {quote(word)}; give {flag} {choices}")
+        raise InputError(f"{self.name} has no column {quote(word)}; give `{option}` {choices}")
 
-    def find_all(self, words: str | int | Sequence[str | int], flag: str) -> list[Column]:
+    def find_all(self, words: str | int | Sequence[str | int], option: str) -> list[Column]:
         """As `find`. A word that names no column may list several, as in "1,3" or "1 3"."""
         found = []
         for word in map(str, [words] if isinstance(words, str | int) else words):
             parts = [word] if self.named(word) else word.split("," if "," in word else None)
-            found += [self.find(part.strip(), flag) for part in parts if part.strip()]
+            found += [self.find(part.strip(), option) for part in parts if part.strip()]
         return found
 
     def usable_rows(
@@ -164,10 +168,10 @@ class Sheet:
         bad = sorted([*self.ragged, *self.lines[~usable].tolist()])
         place = f"{self.name}, {self.unit} {bad[0]}{faults[bad[0]]}"
         if not usable.any():
-            raise InputError(f"{place}, and every row has a fault; mend or --drop the column")
+            raise InputError(f"{place}, and every row has a fault; mend or `drop` the column")
         if missing != "drop":
             raise InputError(
-                f"{place}; mend it, or leave out such rows ({len(bad):,}) with --missing drop"
+                f"{place}; mend it, or leave out such rows ({len(bad):,}) with `missing='drop'`"
             )
         self.notes.append(
             f"Left out {console.count(len(bad), 'row')} with missing or unusable cells "

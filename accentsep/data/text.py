@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -18,10 +18,14 @@ from accentsep.errors import InputError
 
 _SEPARATORS = "\t;|, "
 """In order of preference. The space stands for any run of spaces and tabs."""
+_QUOTE = '"'
 _ROWS = pa.large_list(pa.large_string())
 _SAMPLE_CHARACTERS = 30_000
 _CHUNK_ROWS = 10_000
-_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r'@attribute\s+(?:"((?:""|[^"])*)"|([^\s{]+))\s*(.*)', re.IGNORECASE)
+_ARFF_QUOTE_OR_COMMENT = re.compile(
+    r"""(['"])(?<![^\s,].)((?:\\.|(?!\1)[^\\])*)\1|%(?<![^\s'"]%).*"""
+)
 
 
 def _decode(raw: bytes, name: str) -> str:
@@ -30,13 +34,13 @@ def _decode(raw: bytes, name: str) -> str:
     if match is None or "\0" in str(match):
         raise InputError(
             f"{name} is not a table in a known format; give delimited text (UTF-8, UTF-16 or "
-            "Windows-1252), ARFF, xlsx or Parquet"
+            "Windows-1252), ARFF, xlsx or Parquet, or measure recordings with accentsep features"
         )
     text = str(match).removeprefix("\N{BYTE ORDER MARK}")
     return re.sub("\r+\n|\r", "\n", text) if "\r" in text else text
 
 
-def read_text(raw: bytes, name: str, manifest: bool = False) -> Sheet:
+def read_text(raw: bytes, name: str, manifest: bool, expected: Sequence[str]) -> Sheet:
     lines = _decode(raw, name).split("\n")
     opening = next((line for line in map(str.strip, lines) if line and line[0] != "%"), "")
     if opening.lower().startswith("@relation"):
@@ -50,9 +54,9 @@ def read_text(raw: bytes, name: str, manifest: bool = False) -> Sheet:
     limits.check_memory(name, len(raw), len(lines) * width)
     array = pa.array(lines, pa.large_string())
     del lines
-    grid = _split(array, separator, '"', name)
+    grid = _split(array, separator, name)
     del array
-    return to_sheet(grid, name)
+    return to_sheet(grid, name, expected=expected)
 
 
 def _separator(lines: list[str], candidates: str) -> str:
@@ -76,25 +80,25 @@ def _without_separators(quoted: re.Match[str]) -> str:
     return "0" if numbers.looks_numeric(quoted[0][1:-1].strip()) else "text"
 
 
-def _split(lines: pa.Array, separator: str, quote: str, name: str, first: int = 1) -> Grid:
+def _split(lines: pa.Array, separator: str, name: str, first: int = 1) -> Grid:
     if separator == " ":
         lines = pc.utf8_trim_whitespace(lines)
         rows = pc.utf8_split_whitespace(lines)
     else:
         rows = pc.split_pattern(lines, separator)
     grid = Grid.of(rows, np.arange(len(lines)) + first)
-    quotes = pc.sum(pc.count_substring(lines, quote)).as_py()
+    quotes = pc.sum(pc.count_substring(lines, _QUOTE)).as_py()
     if not quotes:
         return grid
-    wrapped = pc.and_(pc.starts_with(grid.cells, quote), pc.ends_with(grid.cells, quote))
-    if quotes == 2 * pc.and_(wrapped, pc.not_equal(grid.cells, quote)).true_count:
-        grid.cells = pc.utf8_trim_whitespace(pc.utf8_trim(grid.cells, quote))
+    wrapped = pc.and_(pc.starts_with(grid.cells, _QUOTE), pc.ends_with(grid.cells, _QUOTE))
+    if quotes == 2 * pc.and_(wrapped, pc.not_equal(grid.cells, _QUOTE)).true_count:
+        grid.cells = pc.utf8_trim_whitespace(pc.utf8_trim(grid.cells, _QUOTE))
         return grid
     # Some quoted cell holds a separator, a quote or a line end, so split record by record.
     del grid, rows
     if separator == " ":
         lines = pc.replace_substring(lines, "\t", " ")
-    records = _records(lines, separator, quote, name, first)
+    records = _records(lines, separator, name, first)
     chunks, starts = [], []
     while chunk := list(islice(records, _CHUNK_ROWS)):
         starts += [line for line, _ in chunk]
@@ -103,17 +107,13 @@ def _split(lines: pa.Array, separator: str, quote: str, name: str, first: int = 
 
 
 def _records(
-    lines: pa.Array, separator: str, quote: str, name: str, first: int
+    lines: pa.Array, separator: str, name: str, first: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Each record's first line and its cells."""
     counts = np.asarray(pc.count_substring(lines, separator))
     usual = max(1, np.median(counts))
-    reader = csv.reader(
-        (line.as_py() + "\n" for line in lines),
-        delimiter=separator,
-        quotechar=quote,
-        skipinitialspace=True,
-    )
+    texts = (line.as_py() + "\n" for line in lines)
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
     at = 0
     try:
         for row in reader:
@@ -128,8 +128,17 @@ def _records(
         ) from None
 
 
+def _as_csv(found: re.Match[str]) -> str:
+    """An ARFF quotation as CSV writes it, or nothing for a comment."""
+    if not found[1]:
+        return ""
+    return _QUOTE + re.sub(r"""\\(['"%\\])""", r"\1", found[2]).replace('"', '""') + _QUOTE
+
+
 def _read_arff(written: list[str], name: str) -> Sheet:
-    lines = pc.utf8_trim_whitespace(pa.array(written, pa.large_string()))
+    # liac-arff refuses a comment after a row, misreads escapes in names and stops at a faulty row.
+    converted = [_ARFF_QUOTE_OR_COMMENT.sub(_as_csv, line).strip() for line in written]
+    lines = pa.array(converted, pa.large_string())
     end = pc.index(pc.starts_with(lines, "@data", ignore_case=True), True).as_py()
     attributes = [m for line in lines[: max(0, end)].to_pylist() if (m := _ATTRIBUTE.match(line))]
     if not attributes or end + 1 == len(lines):
@@ -137,9 +146,7 @@ def _read_arff(written: list[str], name: str) -> Sheet:
     body = lines[end + 1 :]
     if pc.starts_with(body, "{").true_count:
         raise InputError(f"{name} is sparse ARFF; save it as ordinary ARFF or as CSV")
-    body = pc.if_else(pc.starts_with(body, "%"), "", body)
-    quote = "'" if pc.match_substring_regex(body, r"(^|,)\s*'").true_count else '"'
-    grid = _split(body, _separator(body[:1000].to_pylist(), ",\t "), quote, name, first=end + 2)
+    grid = _split(body, _separator(body[:1000].to_pylist(), ",\t "), name, first=end + 2)
     rows = np.flatnonzero(grid.extents)
     fits = grid.lengths[rows] == len(attributes)
     if len(rows) and not fits.any():
@@ -150,8 +157,8 @@ def _read_arff(written: list[str], name: str) -> Sheet:
     columns = []
     for position, attribute in enumerate(attributes):
         cells = grid.column(position, rows[fits])
-        nominal = not attribute[4].lower().startswith(("real", "numeric", "integer"))
-        heading = attribute[1] or attribute[2] or attribute[3] or ""
+        nominal = not attribute[3].lower().startswith(("real", "numeric", "integer"))
+        heading = attribute[2] or attribute[1].replace('""', '"')
         columns.append(Column(heading, pc.if_else(pc.equal(cells, "?"), "", cells), ".", nominal))
     ragged = grid.ragged(rows[~fits], len(attributes))
     return Sheet(name, columns, grid.lines[rows[fits]], ragged=ragged)

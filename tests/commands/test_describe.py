@@ -2,12 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from accentsep.settings.data import DescribeSettings
-from accentsep.workflows.describe import run
+from accentsep import run_describe
 
 
 def test_the_accent_table(shared):
-    result = run(DescribeSettings(data=shared("accent-mfcc-data-1.csv")))
+    result = run_describe(data=shared("accent-mfcc-data-1.csv"))
     assert (result.rows, result.label, result.groups) == (329, "language", 22)
     assert result.features == [f"X{number}" for number in range(1, 13)]
     assert result.classes == {"ES": 29, "FR": 30, "GE": 30, "IT": 30, "UK": 45, "US": 165}
@@ -16,13 +15,13 @@ def test_the_accent_table(shared):
 
 
 def test_the_demo_says_that_it_is_synthesised():
-    result = run(DescribeSettings())
+    result = run_describe()
     assert "synthesised" in result.notice
     assert result.findings[-1] == result.notice
 
 
 def test_duplicates_are_counted(shared):
-    assert run(DescribeSettings(data=shared("letter-recognition.data"))).duplicate_rows == 1332
+    assert run_describe(data=shared("letter-recognition.data")).duplicate_rows == 1332
 
 
 @pytest.mark.parametrize(
@@ -40,7 +39,7 @@ def test_cautions(words):
     X[-1] = X[0]
     frame = pd.DataFrame(X, columns=["narrow", "wide", "flat"])
     frame = frame.assign(label=list("aaaaaaaaabbb"), speaker=np.arange(12) // 3)
-    assert words in str(run(DescribeSettings(data=frame)))
+    assert words in str(run_describe(data=frame))
 
 
 def test_the_command_prints_one_json_object_and_tracks_nothing(cli, folder):

@@ -1,45 +1,28 @@
 import sys
 from dataclasses import replace
 
+import kaldi_native_fbank as kaldi
 import numpy as np
 import pandas as pd
 import pytest
-import soundfile
-import soxr
-from scipy.signal import lfilter
 
-from accentsep import InputError
-from accentsep.data import load, load_rows, mfcc, recordings
-from accentsep.settings.data import AudioOptions, FeaturesSettings
-from accentsep.workflows.features import run
-
-RATE = 48000
-FORMANTS = {"ah": (730, 1090, 2440), "ee": (270, 2290, 3010)}
-
-
-def vowel(name, pitch=120):
-    """Half a second of a pulse train through three resonances."""
-    sound = (np.arange(RATE // 2) % (RATE // pitch) == 0).astype(float)
-    for hertz in FORMANTS[name]:
-        radius = np.exp(-np.pi * 100 / RATE)
-        sound = lfilter([1], [1, -2 * radius * np.cos(2 * np.pi * hertz / RATE), radius**2], sound)
-    sound = np.diff(sound) * np.hanning(len(sound) - 1)
-    return 0.5 * sound / abs(sound).max()
-
-
-def save(path, sound, rate=16000):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, soxr.resample(sound, RATE, rate), rate)
-    return path
+from accentsep import InputError, run_describe, run_features
+from accentsep.audio import extraction
+from accentsep.audio.feature_sets import mfcc
+from accentsep.data import load, load_rows
+from tests.sounds import FORMANTS, RATE, save, save_corpus, vowel
 
 
 @pytest.fixture
 def corpus(tmp_path):
-    for name in FORMANTS:
-        for speaker, pitch in (("low", 100), ("high", 200)):
-            for take in range(2):
-                save(tmp_path / f"corpus/{name}/{speaker}/{take}.wav", vowel(name, pitch + take))
-    return tmp_path / "corpus"
+    return save_corpus(tmp_path / "corpus")
+
+
+@pytest.fixture
+def use_workers(monkeypatch):
+    """Even a short job gets its workers."""
+    monkeypatch.setattr(extraction, "worker_count", lambda requested, *costs: requested)
+    monkeypatch.setattr(extraction, "_BATCH_SECONDS", 1e-9)
 
 
 @pytest.fixture
@@ -47,7 +30,7 @@ def table(tmp_path):
     """Run the job, then load what it wrote."""
 
     def table(source, **options):
-        result = run(FeaturesSettings(source=source, output=tmp_path / "out.csv", **options))
+        result = run_features(source, output=tmp_path / "out.csv", **options)
         data = load(result.output)
         assert result.rows == len(data.y)
         return data
@@ -78,7 +61,7 @@ def manifest(corpus, **columns):
 )
 def test_features_depend_on_the_sound_not_on_how_it_was_saved(name, rate, change, tmp_path):
     def measure(*arguments):
-        return mfcc.statistics(save(*arguments), AudioOptions())
+        return extraction.measure([(save(*arguments), None)], [mfcc.Features()])[0]
 
     ah, ee = (measure(tmp_path / "reference.wav", vowel(name)) for name in FORMANTS)
     other = measure(tmp_path / name, change(vowel("ah")) if change else vowel("ah"), rate)
@@ -88,13 +71,13 @@ def test_features_depend_on_the_sound_not_on_how_it_was_saved(name, rate, change
 def test_the_cepstra_are_kaldis(monkeypatch):
     monkeypatch.setattr(mfcc, "FLOOR_DB", 300)
     noise = np.random.default_rng(0).choice([-1.0, 1.0], 4000).astype("float32")
-    options = mfcc.kaldi.MfccOptions()
+    options = kaldi.MfccOptions()
     options.frame_opts.samp_freq, options.frame_opts.dither = 8000, 0
     options.mel_opts.low_freq, options.mel_opts.high_freq = 60, 3600
-    reference = mfcc.kaldi.OnlineMfcc(options)
+    reference = kaldi.OnlineMfcc(options)
     reference.accept_waveform(8000, noise.tolist())
     expected = [reference.get_frame(frame)[1:] for frame in range(reference.num_frames_ready)]
-    np.testing.assert_allclose(mfcc.cepstra(noise, AudioOptions()), expected, atol=1e-3)
+    np.testing.assert_allclose(mfcc.Features().cepstra(noise), expected, atol=1e-3)
 
 
 def test_folders_give_labels_and_speakers(corpus, table):
@@ -104,15 +87,118 @@ def test_folders_give_labels_and_speakers(corpus, table):
     data = table(corpus)
     assert (data.X.shape, data.classes, data.group_noun) == ((8, 24), ("ah", "ee"), "speakers")
     assert data.groups.tolist() == [0, 0, 1, 1] * 2
-    assert data.audio == AudioOptions().model_dump()
+    assert data.audio == {"sample_rate": 8000, "n_mfcc": 12, "silence_db": 35}
     shallow = table(corpus / "ee")
     assert (shallow.classes, shallow.groups) == (("high", "low"), None)
 
 
-def test_worker_processes_give_the_same_table(corpus, table, monkeypatch):
+def test_worker_processes_give_the_same_table(corpus, table, use_workers):
     alone = table(corpus, workers=1)
-    monkeypatch.setattr(recordings, "_BATCH_BYTES", 1000)
     assert table(corpus, workers=2).fingerprint == alone.fingerprint
+
+
+def test_idle_workers_measure_the_current_folders_files(tmp_path, monkeypatch, use_workers):
+    for place, name in (("first", "ah"), ("second", "ee")):
+        for take in range(8):
+            save(tmp_path / place / f"audio/{take}.wav", vowel(name))
+        monkeypatch.chdir(tmp_path / place)
+        run_features("audio", workers=2)
+        run_features("audio", workers=1, output="alone.csv")
+        assert pd.read_csv("features.csv").equals(pd.read_csv("alone.csv"))
+
+
+def test_the_source_is_positional_or_a_flag(cli, corpus):
+    first = cli("features", corpus, "--n-mfcc", 3, "--json").json
+    assert first == cli("features", "--source", corpus, "--n-mfcc", 3, "--json").json
+    assert (first["rows"], first["output"], len(first["features"])) == (8, "features.csv", 6)
+    assert "--n-mfcc cannot be 23" in cli("features", corpus, "--n-mfcc", 23).err
+    assert "--source" in cli("features").err
+
+
+def test_every_format_in_a_folder_is_read_and_other_files_are_counted(cli, corpus):
+    save(corpus / "ah/low/2.au", vowel("ah"))
+    save(corpus / "ee/low/2.sph", vowel("ee"), format="NIST")
+    save(corpus / "ee/low/3.take", vowel("ee"), format="WAV")
+    (corpus / "README").write_text("Synthesised vowels")
+    (corpus / "ah/low/0.TextGrid").write_text('File type = "ooTextFile"')
+    np.save(corpus / "ah/low/0.npy", np.random.default_rng(0).normal(size=5000))
+    result = cli("features", corpus, "--json").json
+    assert (result["rows"], result["passed_over"], result["left_out"]) == (11, 3, 0)
+    assert "Passed over 3 files without audio: README, ah/low/0.T" in cli("features", corpus).out
+
+
+@pytest.mark.parametrize("name", ["broken.wav", "broken.flac", "broken.M4A", "broken.sph"])
+def test_a_broken_recording_is_not_passed_over(name, cli, corpus):
+    save(corpus / "ee/low/2.sph", vowel("ee"), format="NIST")
+    (corpus / "ah/low" / name).write_bytes(b"<html>Not found</html>")
+    assert f"{name} cannot be read as audio" in cli("features", corpus).err
+    result = cli("features", corpus, "--missing", "drop", "--json").json
+    assert (result["rows"], result["passed_over"], result["left_out"]) == (9, 0, 1)
+
+
+@pytest.fixture
+def talks(tmp_path):
+    """A manifest of stretches: three recordings that each say "ah", then "ee"."""
+    rows = []
+    for talk in range(3):
+        sound = np.concatenate([np.append(vowel(name, 100 + 20 * talk), 0) for name in FORMANTS])
+        save(tmp_path / f"talk{talk}.wav", sound)
+        rows += [(f"talk{talk}.wav", 0, 0.5, "ah"), (f"talk{talk}.wav", 0.5, 1, "ee")]
+    return pd.DataFrame(rows, columns=["path", "start", "end", "sound"])
+
+
+def test_each_stretch_is_a_row_and_its_recording_is_its_group(talks, table, tmp_path):
+    talks.to_csv(source := tmp_path / "list.csv", index=False)
+    data = table(source)
+    assert (data.label, data.groups.tolist()) == ("sound", [0, 0, 1, 1, 2, 2])
+    assert len(data.features) == 24
+    cut = load_rows(save(tmp_path / "cut.wav", vowel("ee", 100)), data)
+    np.testing.assert_allclose(data.X[1], cut.X[0], atol=0.05)
+    again = load_rows(source, data)
+    assert np.array_equal(again.X, data.X)
+    assert again.names[1].endswith("talk0.wav#t=0.5,1.0")
+    assert table(source, group="none").groups is None
+    with pytest.raises(InputError, match="is a manifest"):
+        run_describe(data=source)
+
+    milliseconds = talks.assign(start_ms=talks.pop("start") * 1000, end_ms=talks.pop("end") * 1000)
+    milliseconds.assign(speaker=list("aaaabb")).to_csv(source, index=False)
+    by_speaker = table(source)
+    assert np.array_equal(by_speaker.X, data.X)
+    assert by_speaker.groups.tolist() == [0, 0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            {"end": [0.5, 1, 0.5, 1, 0.5, 4]},
+            r"talk2\.wav from 0.5 to 4 s is not a stretch of its 1 s",
+        ),
+        ({"end": [0.5, 1, 0.5, 1, 0.5, 0.2]}, "from 0.5 to 0.2 s is not a stretch"),
+        ({"end": [0.5, 1, 0.5, 1, 0.5, "soon"]}, "line 7, column 3"),
+        ({"start": 0, "end": 1}, "more than once"),
+        ({"begin": 0}, "one start and one end"),
+    ],
+)
+def test_a_faulty_stretch_is_named(change, message, talks, table, tmp_path):
+    talks.assign(**change).to_csv(tmp_path / "list.csv", index=False)
+    with pytest.raises(InputError, match=message):
+        table(tmp_path / "list.csv")
+
+
+def test_an_earlier_table_serves_as_a_manifest(corpus, table):
+    run_features(corpus, output=corpus / "earlier.csv")
+    assert (
+        table(corpus / "earlier.csv", n_mfcc=2).fingerprint == table(corpus, n_mfcc=2).fingerprint
+    )
+
+
+def test_opus_noises_are_read(shared, tmp_path):
+    assert (
+        run_features(shared("sounds/noise/rain_1-17367-A.opus"), output=tmp_path / "a.csv").rows
+        == 1
+    )
 
 
 def test_mixed_depths_are_refused(corpus, table):
@@ -181,11 +267,11 @@ def test_a_misleading_manifest_is_refused(content, message, corpus, table):
 
 def test_only_an_earlier_table_is_overwritten(corpus):
     source = manifest(corpus, label=list("aaaabbbb"))
-    (corpus / "mine.csv").write_text("a,b\n")
+    (corpus / "mine.csv").write_text("a,audio_settings,b\n")
     for output in (source, corpus / "mine.csv", corpus / "ah/low/0.wav"):
         before = output.read_bytes()
-        with pytest.raises(InputError, match="give another --output"):
-            run(FeaturesSettings(source=source, output=output))
+        with pytest.raises(InputError, match="choose another file"):
+            run_features(source, output=output)
         assert output.read_bytes() == before
 
 
@@ -211,7 +297,8 @@ def test_new_recordings_get_the_tables_features(corpus, table):
 
 
 def test_without_the_extra_the_error_says_how_to_get_it(corpus, table, monkeypatch):
-    monkeypatch.delitem(sys.modules, "accentsep.data.mfcc")
+    for name in ("decoding", "folders"):
+        monkeypatch.delitem(sys.modules, f"accentsep.audio.{name}", raising=False)
     monkeypatch.setitem(sys.modules, "soxr", None)
     with pytest.raises(InputError, match="audio extra"):
         table(corpus)

@@ -102,6 +102,27 @@ def arff(frame):
     return f"{head}@data\n% Another\n{rows}"
 
 
+def test_arff_quotes_escapes_and_comments(read):
+    content = r"""@relation invented
+@attribute 'F1\'' numeric % the first formant
+@attribute "F 2" numeric
+@attribute class {'Hawai\'i',US,'5% "RP", say'}
+@data
+310,2250,'Hawai\'i'
+330,2190,"Hawai'i"
+720,1210,US % checked, it's fine
+760,1300,"US"% too
+705,1260,'5% "RP", say'
+"""
+    data = read(content)
+    assert data.features == ("F1'", "F 2")
+    assert data.labels.tolist() == ["Hawai'i"] * 2 + ["US"] * 2 + ['5% "RP", say']
+    for faulty in ("700,?,US", "700,US", "700,12o0,'US'"):
+        with pytest.raises(InputError, match="line 11"):
+            read(content + faulty)
+        assert read(content + faulty, missing="drop").fingerprint == data.fingerprint
+
+
 def saved(frame, method, **options):
     buffer = io.BytesIO()
     getattr(frame, method)(buffer, **options)
@@ -149,7 +170,7 @@ def test_a_workbook_with_two_tables_needs_a_choice(frame, tmp_path):
         pd.DataFrame({"Notes": ["Recorded indoors"]}).to_excel(book, sheet_name="cover")
         frame.to_excel(book, sheet_name="all", index=False)
         frame[:20].to_excel(book, sheet_name="some", index=False)
-    with pytest.raises(InputError, match=r"sheets 'all', 'some'; choose one with --sheet"):
+    with pytest.raises(InputError, match=r"sheets 'all', 'some'; choose one with `sheet`"):
         load(path)
     assert len(load(path, sheet="some").y) == 20
     with pytest.raises(InputError, match="only to workbooks"):
@@ -281,10 +302,9 @@ def test_any_text_gives_a_table_or_a_one_line_error(read, content):
 
 
 def test_describing_imports_nothing_heavy():
-    heavy = ["mlflow", "numba", "sklearn", "matplotlib", "soundfile", "python_calamine", "pooch"]
+    heavy = ["mlflow", "numba", "sklearn", "matplotlib", "av", "scipy", "python_calamine", "pooch"]
     code = (
-        "import sys; from accentsep.workflows.describe import run;"
-        "from accentsep.settings.data import DescribeSettings; run(DescribeSettings());"
+        "import sys, accentsep; accentsep.run_describe().findings;"
         f"print([name for name in {heavy} if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -37,7 +37,7 @@ def test_the_two_vowel_files_agree(shared, capsys):
     plain = load(shared("vowel-context.data"), label=14, group=2, drop="1,3")
     assert np.array_equal(weka.X, plain.X)
     assert np.array_equal(weka.groups, plain.groups)
-    with pytest.raises(InputError, match=r"column 2 \(15 values\).*--label 14"):
+    with pytest.raises(InputError, match=r"column 2 \(15 values\).*`label=14`"):
         load(shared("vowel-context.data"))
 
 
@@ -87,13 +87,15 @@ def test_a_speaker_column_is_the_group_unless_turned_off(name, frame, read, caps
 
 
 def test_rival_speaker_columns_need_a_choice(frame, read):
-    with pytest.raises(InputError, match="--group speaker"):
+    with pytest.raises(InputError, match="`group='speaker'`"):
         read(frame.assign(speaker=ROWS // 5, subject=ROWS % 4))
 
 
 def test_rival_labels_are_listed_with_the_flag(frame, read):
     table = frame.assign(sex=["f", "m"] * 15)
-    with pytest.raises(InputError, match=r"'kind' \(3 values\), 'sex' \(2 values\).*--label kind"):
+    with pytest.raises(
+        InputError, match=r"'kind' \(3 values\), 'sex' \(2 values\).*`label='kind'`"
+    ):
         read(table)
     assert read(table, label="sex").classes == read(table, label=5).classes == ("f", "m")
     assert read(table, drop="sex").label == "kind"
@@ -126,9 +128,9 @@ def test_positive_sets_one_class_against_the_rest(frame, read):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({}, {"label": "knd"}, "no column 'knd'; give --label a number from 1 to 4 or one of"),
-        ({}, {"drop": 5}, "no column '5'; give --drop"),
-        ({}, {"label": "kind", "drop": 1}, "given to --label and --drop"),
+        ({}, {"label": "knd"}, "no column 'knd'; give `label` a number from 1 to 4 or one of"),
+        ({}, {"drop": 5}, "no column '5'; give `drop`"),
+        ({}, {"label": "kind", "drop": 1}, "given to `label` and `drop`"),
         ({}, {"label": "f1"}, "too many to be classes"),
         ({}, {"drop": "2,3,4"}, "no numeric feature columns"),
         ({}, {"drop": "kind"}, "No column of table.csv looks like a label"),

@@ -1,16 +1,23 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from accentsep import InputError
 from accentsep.data import load, load_rows
-from accentsep.models.model import Schema
 
 FEATURES = ["f1", "f2", "f3"]
 
 
 def rows(data, features=FEATURES, fitted_label="kind", positive=None, **options):
-    return load_rows(data, Schema(features, [], fitted_label, positive, None, ""), **options)
+    return load_rows(
+        data,
+        SimpleNamespace(
+            features=features, classes=[], label=fitted_label, positive=positive, audio=None
+        ),
+        **options,
+    )
 
 
 def bare(frame):
@@ -82,3 +89,36 @@ def test_bad_rows_are_errors_or_left_out(frame, write):
 
 def test_the_demo_keeps_its_notice():
     assert "synthesised" in rows("demo", ["mfcc1"], "accent").notice
+
+
+@pytest.mark.parametrize("header", [["500", "250", "125"], ["500.0", "250.0", "125.0"]])
+@pytest.mark.parametrize("title", ["", "Band levels\n"])
+def test_numbers_as_names_are_a_header(header, title, frame, write, tmp_path):
+    new, bands = frame[FEATURES[::-1]].set_axis(header, axis=1), ["125", "250", "500"]
+    new.to_excel(tmp_path / "new.xlsx", index=False)
+    for source in (write(title + new.to_csv(index=False)), tmp_path / "new.xlsx"):
+        np.testing.assert_allclose(rows(source, bands).X, frame[FEATURES])
+    with pytest.raises(InputError, match="no column '125'"):
+        rows(write(new.rename(columns={header[2]: "1000"})), bands)
+
+
+def test_a_row_of_small_whole_numbers_is_not_taken_for_numbered_names(write):
+    assert len(rows(write("2,0,1\n1,1,0\n0,2,2\n"), ["0", "1", "2"]).X) == 3
+
+
+@pytest.mark.parametrize(
+    ("fitted", "positive", "new", "expected"),
+    [
+        (["1", "2"], None, ["1.0", "2.0", "3.0"], ["1", "2", "3.0"]),
+        (["1.0", "2.5"], None, ["01", "2.50"], ["1.0", "2.5"]),
+        (["1", "1.0"], None, ["1.00"], ["1.00"]),
+        (["1", "2"], "2", ["1.0", "2.0"], ["not 2", "2"]),
+        (["1.0", "2.0"], "2", ["1", "2"], ["not 2.0", "2.0"]),
+        (["2", "2.0"], "2", ["2", "2.0"], ["2", "not 2"]),
+    ],
+)
+def test_a_number_matches_a_class_however_it_is_written_unless_that_is_ambiguous(
+    fitted, positive, new, expected, frame
+):
+    data = load(frame.assign(kind=fitted * 15), label="kind", positive=positive)
+    assert load_rows(frame[: len(new)].assign(kind=new), data).labels.tolist() == expected

@@ -1,28 +1,21 @@
 """What was read from a table, and what in it will matter to the other jobs."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
-from accentsep.data import Dataset, load, stamp
-from accentsep.data.dataset import has_uneven_spread
-from accentsep.report.summary import Table
+from accentsep.audio.settings import as_text
+from accentsep.data.dataset import Dataset, has_uneven_spread
+from accentsep.report.summary import Summary, Table
 from accentsep.runtime.console import count, listing
-from accentsep.settings.data import DataOptions
-from accentsep.workflows.result import Result
+
+if TYPE_CHECKING:
+    from accentsep.commands.describe import DescribeResult
 
 
-def run(settings: DataOptions) -> Result:
-    data = load(**vars(settings))
-    result = compute(settings, data)
-    # Loading has just printed its notes.
-    result.findings = [finding for finding in result.findings if finding not in data.notes]
-    if data.notice:
-        result.findings.append(data.notice)
-    return result
-
-
-def compute(settings: DataOptions, data: Dataset) -> Result:
-    sizes = np.bincount(data.y, minlength=len(data.classes))
+def summarise(result: "DescribeResult") -> Summary:
+    data, sizes = result.data, np.array(list(result.classes.values()))
     classes = pd.DataFrame({"Class": data.classes, "Rows": sizes, "Share": sizes / sizes.sum()})
     features = pd.DataFrame(
         {
@@ -41,43 +34,25 @@ def compute(settings: DataOptions, data: Dataset) -> Result:
         + f". Always answering {data.classes[sizes.argmax()]} is right for "
         f"{sizes.max() / sizes.sum():.1%} of the rows.",
     ]
-    groups = None
     if data.groups is None:
         findings.append(
             "No speakers or other groups are known. If several rows come from one speaker, name "
             "that column with --group, or scores will partly measure recognising the speaker."
         )
     else:
-        groups = len(np.unique(data.groups))
         pairs = np.unique(data.groups * len(sizes) + data.y)
         per_class = np.bincount(pairs % len(sizes), minlength=len(sizes))
         classes[data.group_noun.capitalize()] = per_class
-        findings += _group_findings(data, groups, per_class)
-    duplicates, conflicts = _duplicates(data)
-    findings += _cautions(data, sizes, features, duplicates, conflicts)
+        findings += _group_findings(data, result.groups or 0, per_class)
+    findings += _cautions(data, sizes, features, result.duplicate_rows, result.conflicting_rows)
     if data.set_aside:
         aside = listing((f"{name} ({why})" for name, why in data.set_aside.items()), 16)
         findings.append(f"Not used as features: {aside}.")
     if data.audio:
-        findings.append(f"The features were made from recordings with {stamp.cell(data.audio)}.")
-    return Result(
-        title="Data",
-        findings=[*findings, *data.notes],
-        values={
-            "rows": len(data.y),
-            "label": data.label,
-            "features": list(data.features),
-            "classes": dict(zip(data.classes, sizes.tolist(), strict=True)),
-            "groups": groups,
-            "group": data.group,
-            "group_noun": None if groups is None else data.group_noun,
-            "set_aside": data.set_aside,
-            "duplicate_rows": duplicates,
-            "notes": list(data.notes),
-            "audio": data.audio,
-            "fingerprint": data.fingerprint,
-            "notice": data.notice,
-        },
+        findings.append(f"The features were made from recordings with {as_text(data.audio)}.")
+    return Summary(
+        "Data",
+        findings if result.notes_printed else findings + result.notes,
         tables={
             "classes": Table(classes, "The size of each class."),
             "features": Table(features, "The range of each feature, over all rows."),
@@ -99,14 +74,6 @@ def _group_findings(data: Dataset, groups: int, per_class: np.ndarray) -> list[s
             f"tested on a new one: {listing(alone)}."
         )
     return findings
-
-
-def _duplicates(data: Dataset) -> tuple[int, int]:
-    """How many rows repeat an earlier row's features, and how many of those add a class."""
-    hashes = pd.util.hash_pandas_object(pd.DataFrame(data.X), index=False).to_numpy()
-    distinct = len(pd.unique(hashes))
-    labelled = len(pd.DataFrame({"row": hashes, "class": data.y}).drop_duplicates())
-    return len(hashes) - distinct, labelled - distinct
 
 
 def _cautions(
