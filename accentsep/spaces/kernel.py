@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg.blas import dsymv
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.utils import check_random_state
@@ -18,13 +19,7 @@ from accentsep.choices import Projection
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.parameters import POSITIVE, check_parameters, integer, one_of
 from accentsep.spaces.base import EPS, Space, lengths, signs
-from accentsep.spaces.eigen import (
-    Eigenpairs,
-    krylov_eigenpairs,
-    leading_eigenpairs,
-    suits_krylov,
-    thin_product,
-)
+from accentsep.spaces.eigen import Eigenpairs, lanczos_eigenpairs, lanczos_size, leading_eigenpairs
 from accentsep.spaces.gammas import median_gamma
 from accentsep.spaces.linear import centre_of
 
@@ -82,17 +77,17 @@ def kernel_matrix(rows: np.ndarray, gamma: float) -> np.ndarray:
 def centred_eigenpairs(matrix: np.ndarray, means: np.ndarray, count: int) -> Eigenpairs:
     """Of a `kernel_matrix` with these row means, centred in rows and columns. Overwrites it."""
     rows = len(matrix)
-    if suits_krylov(rows, count):
-        multiply = partial(thin_product, matrix)
+    if 4 * lanczos_size(count) < rows:
+        multiply = partial(dsymv, 1.0, matrix.T)
         if np.mean(matrix[::16] > -1) < SPARSE_SHARE:  # a narrow kernel is mostly zeros
             cells = np.flatnonzero(matrix > -1)
             multiply = csr_array((matrix.take(cells) + 1, np.divmod(cells, rows)), matrix.shape).dot
 
-        def product(block: np.ndarray) -> np.ndarray:
-            image = multiply(block - block.mean(axis=0))
-            return image - image.mean(axis=0)
+        def product(vector: np.ndarray) -> np.ndarray:
+            image = multiply(vector - vector.mean())
+            return image - image.mean()
 
-        if pairs := krylov_eigenpairs(product, rows, count):
+        if pairs := lanczos_eigenpairs(product, rows, count):
             return pairs
     halves = means - means.mean() / 2
     matrix -= halves

@@ -122,24 +122,28 @@ def test_far_clusters_keep_their_inner_distances():
     assert_allclose(*(KernelSpace(0.05).fit(rows).eigenvalues_ for rows in (near, far)), atol=1e-8)
 
 
+FAR_CLUMPS = np.repeat(1e3 * np.arange(1, 21), 5)[:, None] * np.ones(5)
+
+
 @pytest.mark.parametrize(
-    ("X", "gamma", "by_lanczos"),
+    ("X", "gamma"),
     [
-        (cloud(900), 0.02, True),
-        (cloud(900), 3.0, True),
-        (cloud(900, 1), 1e-6, False),
-        (np.repeat(100.0 * np.arange(450), 2)[:, None], 1.0, False),
+        (cloud(900), 0.02),
+        (cloud(900), 3.0),
+        (cloud(900, 1), 1e-6),
+        (np.repeat(100.0 * np.arange(450), 2)[:, None], 1.0),
+        (np.vstack([cloud(740), FAR_CLUMPS]), 0.6),
     ],
-    ids=["dense", "sparse", "low rank", "repeated eigenvalue"],
+    ids=["dense", "sparse", "low rank", "one repeated eigenvalue", "copies that Lanczos misses"],
 )
-def test_lanczos_is_exact_or_gives_way(monkeypatch, X, gamma, by_lanczos):
-    answers, lanczos = [], kernel.krylov_eigenpairs
+def test_few_components_of_many_rows_are_exact(monkeypatch, X, gamma):
+    answers, lanczos = [], kernel.lanczos_eigenpairs
     monkeypatch.setattr(
-        kernel, "krylov_eigenpairs", lambda *given: answers.append(lanczos(*given)) or answers[-1]
+        kernel, "lanczos_eigenpairs", lambda *given: answers.append(lanczos(*given)) or answers[-1]
     )
-    space = KernelSpace(gamma, 20, "unit")
+    space = KernelSpace(gamma, 25, "unit")
     vectors = space.fit_transform(X)
-    assert (answers[0] is not None) == by_lanczos
+    assert answers[0] is not None or gamma not in (0.02, 3.0)
     centring = np.eye(len(X)) - 1 / len(X)
     K = centring @ np.expm1(-gamma * ((X[:, None] - X) ** 2).sum(axis=2)) @ centring
     values = np.linalg.eigvalsh(K)[::-1][: vectors.shape[1]]
