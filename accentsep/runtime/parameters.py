@@ -21,7 +21,9 @@ def one_of(literal: Any) -> Rule:
 
 
 def integer(least: int) -> Rule:
-    return Rule(lambda v: isinstance(v, Integral) and v >= least, f"a whole number from {least}")
+    return Rule(
+        lambda v: isinstance(v, Integral) and int(v) >= least, f"a whole number from {least}"
+    )
 
 
 def _number(accepts: Callable[[Any], bool], wanted: str) -> Rule:

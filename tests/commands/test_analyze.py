@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import accentsep
-from accentsep.workflows import select
+from accentsep.estimators.selection.analysis import RankingAnalysis
 from tests.support import all_runs, blobs
 
 NAMES = ["<script>alert(1)</script>", "$x^$ \\frac", "=1+1"]
@@ -28,14 +28,14 @@ class Page(HTMLParser):
 
 
 def test_an_interrupted_analysis_resumes_and_ends_in_an_offline_page(cli, client, monkeypatch):
-    def interrupt(settings, data):
+    def interrupt(self):
         raise KeyboardInterrupt
 
     frame = blobs(NAMES, spread=2.0).rename(columns={"w": "<b>$w$"})
     frame.to_csv("my <table>.csv", index=False)
     command = ["analyze", "--data", "my <table>.csv", "--n-trials", 2, "--output", "a/r.html"]
     with monkeypatch.context() as patch:
-        patch.setattr(select, "compute", interrupt)
+        patch.setattr(RankingAnalysis, "run", interrupt)
         assert cli(*command).code == 130
     before = {run.info.run_id: run.info.status for run in all_runs(client)}
     assert sorted(before.values()) == ["FINISHED"] * 7 + ["KILLED"]

@@ -1,14 +1,14 @@
-"""`gaussian`, `select` and the generative-against-trained comparison."""
+"""`gaussian` and `select`."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 
+from accentsep import InputError, run_gaussian, run_select
 from accentsep.data import Dataset
-from accentsep.settings.gaussian import GaussianSettings, SelectSettings
-from accentsep.workflows import gaussian, gaussian_comparison, select
 
 THESIS = Path(__file__).parents[2] / "experiments" / "thesis.toml"
 PLAIN = ("--shrinkage", 0, "--penalty", 0)
@@ -72,7 +72,14 @@ def test_test_rows_are_matched_by_name_and_unknown_classes_are_errors(cli):
         ("gaussian --data few.csv --shrinkage 0", "class 'a' is singular"),
         ("select --data few.csv --shrinkage 0 --criterion train", "class 'a' is singular"),
         ("select --max-iter 5", "--max-iter has no effect"),
-        ("select --variants basic --covariance common", "only one of them"),
+        (
+            "select --variants basic --covariance common",
+            "--covariance has no effect with --variants",
+        ),
+        ("gaussian --projection unit", "--projection has no effect on raw features"),
+        ("gaussian --space pca --gamma 1", "--gamma has no effect with --space pca"),
+        ("gaussian --folds 1", "--folds 1 holds nothing out"),
+        ("gaussian --test-data few.csv --folds 3", "--folds has no effect with --test-data"),
     ],
 )
 def test_bad_input_is_one_line_and_no_run(cli, client, arguments, cause):
@@ -85,11 +92,11 @@ def test_bad_input_is_one_line_and_no_run(cli, client, arguments, cause):
     assert not client.search_runs([e.experiment_id for e in client.search_experiments()])
 
 
-def test_folds_that_cannot_be_fitted_do_not_hide_the_training_figures():
+def test_folds_that_cannot_be_fitted_do_not_hide_the_training_figures(folder):
     data = dataset(np.random.default_rng(0).normal(size=(8, 3)), np.arange(8) % 2)
     options = {"method": "generative", "shrinkage": 0, "folds": 2}
-    fit = gaussian.compute(GaussianSettings(**options), data)
-    ranking = select.compute(SelectSettings(criterion="train", **options), data)
+    fit = run_gaussian(data=data, **options)
+    ranking = run_select(data=data, criterion="train", **options)
     assert ranking.train_loss[-1] == pytest.approx(fit.train_loss)
     assert ranking.cv_errors is None
     assert all("No held-out error could be estimated" in repr(result) for result in (fit, ranking))
@@ -103,12 +110,12 @@ def test_select_prints_the_ranking_with_its_losses(cli, shared):
     assert (found["train_errors"][-1], len(found["best_subsets"])) == (25, 12)
 
 
-def test_exhaustive_search_reports_the_pair_that_greed_misses():
+def test_exhaustive_search_reports_the_pair_that_greed_misses(folder):
     random = np.random.default_rng(0)
     y = np.arange(300) % 2
     noise = 10 * random.normal(size=300)
     X = np.column_stack([y, noise + 4 * y, noise]) + random.normal(size=(300, 3))
-    result = select.compute(SelectSettings(covariance="common"), dataset(X, y))
+    result = run_select(data=dataset(X, y), covariance="common")
     assert result.ranking[0] == "f0"
     assert [check["gap"] > 0 for check in result.best_subsets] == [False, True, False]
     assert result.best_subsets[1]["features"] == ["f1", "f2"]
@@ -116,19 +123,20 @@ def test_exhaustive_search_reports_the_pair_that_greed_misses():
 
 
 @pytest.mark.parametrize("criterion", ["train", "cv"])
-def test_ranking_inside_the_folds_exposes_features_chosen_by_luck(criterion):
+def test_ranking_inside_the_folds_exposes_features_chosen_by_luck(folder, criterion):
     data = dataset(np.random.default_rng(0).normal(size=(60, 200)), np.arange(60) % 2)
-    settings = SelectSettings(covariance="common", criterion=criterion, max_features=6, verify=0)
-    result = select.compute(settings, data)
+    result = run_select(
+        data=data, covariance="common", criterion=criterion, max_features=6, verify=0
+    )
     assert result.cv_errors[-1] < 15
     assert result.nested_errors[-1] > 22
     assert "may not carry over" in repr(result)
 
 
-def test_an_endless_verification_is_refused():
+def test_an_endless_verification_is_refused(folder):
     data = dataset(np.random.default_rng(0).normal(size=(200, 40)), np.arange(200) % 2)
-    with pytest.raises(ValueError, match="lower --verify"):
-        select.compute(SelectSettings(verify=20), data)
+    with pytest.raises(ValueError, match="lower `verify`"):
+        run_select(data=data, verify=20)
 
 
 def test_the_thesis_experiment_nests_a_run_for_each_variant_and_method(cli, client):
@@ -148,10 +156,53 @@ def test_the_thesis_experiment_nests_a_run_for_each_variant_and_method(cli, clie
     assert names >= {"methods.png", "methods.csv", "rankings.csv"}
 
 
-def test_the_comparison_holds_out_speakers(accent):
-    result = gaussian_comparison.compute(GaussianSettings(), accent)
-    fits = pd.DataFrame(result.fits).set_index(["fit", "covariance"])
-    assert (fits.train_error["generative"] * 329).round().tolist() == [25, 76, 119]
-    assert fits.train_error["trained", "diagonal"] < 0.2
-    assert fits.cv_error.min() > 0.45
-    assert "whole inferred speakers" in result.findings[0]
+def test_the_components_that_were_fitted_are_reported(cli, client):
+    write("train.csv")
+    options = ("--space", "pca", "--n-components", 50, "--method", "generative")
+    found = cli("gaussian", "--data", "train.csv", *options, "--json").json
+    assert client.get_run(found["run_id"]).data.params["n_components"] == "3"
+    assert found["n_components"] == 3
+    printed = cli("gaussian", "--data", "train.csv", *options).out
+    assert "It uses 3 principal components, which is all that these rows have." in printed
+
+
+@pytest.mark.parametrize("command", ["gaussian", "select"])
+def test_a_group_for_each_row_is_not_called_holding_out_groups(cli, command):
+    table = write("train.csv")
+    table.assign(name=[f"take{row}" for row in table.index]).to_csv("train.csv", index=False)
+    done = cli(command, "--data", "train.csv", "--group", "name", "--method", "generative")
+    assert "With random rows held out" in done.out
+
+
+def test_a_sheet_applies_to_the_test_table_only_if_that_is_a_workbook_too(folder):
+    table = write("test.csv")
+    for name, rows in (("train.xlsx", 90), ("test.xlsx", 30)):
+        with pd.ExcelWriter(name) as book:
+            table[:9].to_excel(book, sheet_name="pilot", index=False)
+            table[:rows].to_excel(book, sheet_name="main", index=False)
+    for test, rows in (("test.csv", 90), ("test.xlsx", 30), (table[:60], 60)):
+        result = run_gaussian(data="train.xlsx", sheet="main", test_data=test, method="generative")
+        assert result.test_rows == rows
+
+
+@pytest.mark.parametrize(
+    ("run", "options"),
+    [
+        (run_gaussian, {"space": "kpca", "scale": "whiten", "n_components": 4, "folds": 2}),
+        (run_gaussian, {"space": "pca", "test_data": "train.csv"}),
+        (run_select, {}),
+    ],
+)
+def test_scikit_learns_pandas_output_changes_nothing(folder, run, options):
+    write("train.csv")
+    expected = run(data="train.csv", **options)
+    with config_context(transform_output="pandas"):
+        assert run(data="train.csv", **options).findings == expected.findings
+
+
+def test_errors_in_python_name_keywords(folder):
+    write("few.csv", rows=9)
+    with pytest.raises(InputError, match="raise `shrinkage`"):
+        run_gaussian(data="few.csv", shrinkage=0)
+    with pytest.raises(InputError, match="`max_iter` has no effect with `method='generative'`"):
+        run_select(data="few.csv", max_iter=5)

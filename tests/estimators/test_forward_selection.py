@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
-from accentsep.estimators.selection import ForwardSelector, pace
+from accentsep.estimators.selection import ForwardSelector, parallel
 from accentsep.estimators.selection.exhaustive import best_subsets
 from accentsep.estimators.selection.subsets import empty_subset
 from accentsep.validation.scores import held_out_log_proba, row_losses
@@ -93,7 +93,7 @@ def test_groups_unmask_a_feature_that_only_knows_the_speaker():
 @pytest.mark.parametrize("method", ["generative", "direct"])
 def test_exhaustive_search_finds_the_best_subsets(method):
     classifier = GaussianClassifier("basic", method, 0.2)
-    found = best_subsets([empty_subset(classifier, X, Y, "abcd", 4)], 5, 4, pace.Pace(1))
+    found = best_subsets([empty_subset(classifier, X, Y, "abcd", 4)], 5, 4, workers=1)
     for size, best in enumerate(found, 1):
         loss, columns = min((refitted_loss(classifier, c), c) for c in combinations(range(5), size))
         assert best == (pytest.approx(loss), columns)
@@ -103,9 +103,9 @@ def test_worker_processes_change_nothing(monkeypatch):
     selector = ForwardSelector(GaussianClassifier("common", "staged"), "cv", 2, folds=2, workers=1)
     alone = selector.fit(X, Y).loss_
     sent = []
-    real = pace.map_processes
-    monkeypatch.setattr(pace, "map_processes", lambda *call: sent.append(call) or real(*call))
-    monkeypatch.setattr(pace.Pace, "_pays", lambda self, jobs: True)
+    real = parallel.map_processes
+    monkeypatch.setattr(parallel, "map_processes", lambda *call: sent.append(call) or real(*call))
+    monkeypatch.setattr(parallel, "worker_count", lambda requested, *_: requested)
     np.testing.assert_array_equal(selector.set_params(workers=2).fit(X, Y).loss_, alone)
     assert sent
 

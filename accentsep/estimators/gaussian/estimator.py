@@ -70,11 +70,7 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
 
     @one_thread()
     def fit(self, X: Any, y: Any) -> Self:
-        plain_labels = type(y) is np.ndarray and y.dtype.kind in LABEL_KINDS
-        if self._is_plain(X) and plain_labels and y.shape == X.shape[:1]:
-            self.n_features_in_ = X.shape[1]
-        else:
-            X, y = validate_data(self, X, y, dtype=np.float64)
+        X, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, codes = encode(y)
         trainer = self.trainer(X, codes, self.classes_)
         self.shrinkage_ = trainer.moments.shrinkage
@@ -142,15 +138,8 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         return posteriors.T
 
     def _scores(self, X: Any) -> np.ndarray:
-        if not (self._is_plain(X) and X.shape[1] == getattr(self, "n_features_in_", None)):
-            check_is_fitted(self)
-            X = validate_data(self, X, dtype=np.float64, reset=False)
-        return self.gaussians_.scores(X)
-
-    def _is_plain(self, X: Any) -> bool:
-        """Whether X can skip scikit-learn's validation, which takes longer than a small fit."""
-        is_table = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and X.size > 0
-        return is_table and not hasattr(self, "feature_names_in_") and bool(np.isfinite(X).all())
+        check_is_fitted(self)
+        return self.gaussians_.scores(validate_data(self, X, dtype=np.float64, reset=False))
 
     @property
     def priors_(self) -> np.ndarray:

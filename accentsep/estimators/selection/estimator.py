@@ -13,8 +13,7 @@ from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.estimators.gaussian.estimator import encode
 from accentsep.estimators.gaussian.threads import one_thread
-from accentsep.estimators.selection.forward import follow, rank
-from accentsep.estimators.selection.pace import Pace
+from accentsep.estimators.selection.forward import curve_along, rank
 from accentsep.estimators.selection.subsets import empty_subset
 from accentsep.runtime.parameters import check_parameters, integer, one_of
 from accentsep.validation.splits import make_folds
@@ -75,8 +74,8 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
             if self.criterion == "cv":
                 folds = make_folds(X, y, groups, self.folds, self.random_state)
                 subsets = [empty_subset(classifier, X, y, names, size, fold) for fold in folds]
-            ranking, curve = rank(subsets, np.ptp(X, axis=0) > 0, size, Pace(self.workers))
-            train = curve if self.criterion == "train" else follow(whole, ranking)
+            ranking, curve = rank(subsets, X, size, self.workers)
+            train = curve if self.criterion == "train" else curve_along(ranking, whole)
         self.ranking_, self.loss_ = np.array(ranking), curve.losses
         self.train_loss_, self.train_errors_ = train.losses, train.errors
         return self

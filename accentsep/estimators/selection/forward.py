@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from accentsep.estimators.selection.pace import Pace
+from accentsep.estimators.selection.parallel import map_jobs
 from accentsep.estimators.selection.subsets import Candidate, Subset
 from accentsep.runtime.console import progress
 
-SEPARATED = 1e-4
-"""Losses below this are all zero, so rounding error does not order them."""
+ZERO_LOSS = 1e-4
+"""Losses below this count as zero, so that rounding error does not order them."""
 
 
 class Curve(NamedTuple):
@@ -26,34 +26,36 @@ class Curve(NamedTuple):
 
 
 def rank(
-    subsets: Sequence[Subset], varying: np.ndarray, size: int, pace: Pace
+    subsets: Sequence[Subset], X: np.ndarray, size: int, workers: int | None
 ) -> tuple[list[int], Curve]:
-    """The first `size` features, by the loss summed over `subsets`. Constant ones come last."""
+    """The first `size` columns of X, by the loss summed over `subsets`. Constant ones come last."""
     ranking: list[int] = []
     points = []
-    batch = subsets[0].batch
+    batch, varying = subsets[0].batch, np.ptp(X, axis=0) > 0
     for step in progress(range(size), "Ranking features", leave=False):
         left = np.setdiff1d(np.arange(len(varying)), ranking)
         left = left[varying[left]] if varying[left].any() else left[:1]
         chunks = [left[i : i + batch].tolist() for i in range(0, len(left), batch)]
         jobs = [(subset, chunk) for subset in subsets for chunk in chunks]
         later = len(subsets) * sum(range(len(varying) - size + 1, len(varying) - step)) // batch
-        tried = [found for part in pace.map(_try, jobs, later) for found in part]
+        tried = [found for part in map_jobs(_try, jobs, workers, later=later) for found in part]
         losses = np.reshape([found.loss for found in tried], (len(subsets), -1)).sum(axis=0)
-        best = int(np.maximum(losses, SEPARATED).argmin())
+        best = int(np.maximum(losses, ZERO_LOSS).argmin())
         winners = tried[best :: len(left)]
-        subsets = [subset.plus(winner) for subset, winner in zip(subsets, winners, strict=True)]
+        subsets = [
+            subset.with_feature(winner) for subset, winner in zip(subsets, winners, strict=True)
+        ]
         ranking.append(int(left[best]))
         points.append(_point(subsets, losses[best]))
     return ranking, _curve(points)
 
 
-def follow(subset: Subset, ranking: Sequence[int]) -> Curve:
+def curve_along(ranking: Sequence[int], subset: Subset) -> Curve:
     """The curve of one empty subset as it gains these features."""
     start, points = time.thread_time(), []
     for feature in ranking:
         (candidate,) = subset.candidates([feature])
-        subset = subset.plus(candidate)
+        subset = subset.with_feature(candidate)
         points.append(_point([subset], candidate.loss))
     return _curve(points)._replace(seconds=time.thread_time() - start)
 

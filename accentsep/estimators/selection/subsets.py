@@ -1,6 +1,6 @@
 """A model of some features, fitted on some rows and scored on some, that can gain a feature.
 
-Subsets never change: `plus` returns a new one, so a search can branch from any of them.
+Subsets never change: `with_feature` returns a new one, so a search can branch from any.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ class Candidate(NamedTuple):
     fit: Fit | None = None
 
 
-class Scored(NamedTuple):
+class ScoredRows(NamedTuple):
     """The rows that a subset is scored on."""
 
     X: np.ndarray
@@ -32,10 +32,10 @@ class Scored(NamedTuple):
     unseen: int
     """Further rows, of classes that training never saw: wrong whatever the features."""
     floor: float
-    """Of a row's log posterior. The training loss has none."""
+    """The lowest log posterior that a row can count. The training loss has no floor."""
 
     def losses(self, scores: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
-        """(models,) summed over `rows`, from (classes, models, rows) scores, which are lost."""
+        """(models,) summed over `rows`. Overwrites the (classes, models, rows) scores."""
         y = self.y[rows]
         scores -= scores.max(axis=0)
         own = scores[y, :, np.arange(len(y))].T - np.log(density.exp(scores).sum(axis=0))
@@ -50,12 +50,12 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainedSubset:
     """Each candidate is trained, from this subset's model where the method allows."""
 
     batch: ClassVar[int] = 1
     """Candidates worth trying in one job."""
-    scored: Scored
+    scored: ScoredRows
     trainer: Trainer
     columns: tuple[int, ...] = ()
     fit: Fit | None = None
@@ -81,7 +81,7 @@ class Trained:
             found.append(Candidate(feature, loss, fit))
         return found
 
-    def plus(self, candidate: Candidate) -> Self:
+    def with_feature(self, candidate: Candidate) -> Self:
         return replace(self, columns=(*self.columns, candidate.feature), fit=candidate.fit)
 
     def _scores(self, fit: Fit, columns: Sequence[int]) -> np.ndarray:
@@ -89,7 +89,7 @@ class Trained:
 
 
 @dataclass(frozen=True)
-class Generative:
+class GenerativeSubset:
     """Nothing is refitted: a feature multiplies each class's density by its own conditional one.
 
     Given the chosen features x_S, feature j is normal around `slopes[j]` . x_S + `offsets[j]`,
@@ -98,7 +98,7 @@ class Generative:
 
     batch: ClassVar[int] = 32
     converged: ClassVar[bool] = True
-    scored: Scored
+    scored: ScoredRows
     moments: Moments
     scores: np.ndarray
     slopes: np.ndarray
@@ -107,7 +107,7 @@ class Generative:
     columns: tuple[int, ...] = ()
 
     @classmethod
-    def empty(cls, scored: Scored, moments: Moments) -> Self:
+    def empty(cls, scored: ScoredRows, moments: Moments) -> Self:
         centre = density.middle(moments.means)
         variances = density.diagonals(moments.covariances)
         scores = np.repeat(np.log(moments.priors)[:, None], len(scored.y), axis=1)
@@ -122,14 +122,14 @@ class Generative:
     def candidates(self, features: Sequence[int]) -> list[Candidate]:
         features = list(features)
         sizes = density.diagonals(self.moments.covariances)[:, features]
-        if (lost := self.variances[:, features] <= SINGULAR * sizes).any():
-            raise self.moments.singular(int(lost.any(axis=1).argmax()))
+        if (singular := self.variances[:, features] <= SINGULAR * sizes).any():
+            raise self.moments.singular(int(singular.any(axis=1).argmax()))
         losses = np.full(len(features), self.scored.unseen_loss)
         for rows in density.blocks(len(self.scored.y), len(self.scores) * len(features)):
             losses += self.scored.losses(self._scores(features, rows), rows)
         return list(map(Candidate, features, losses.tolist()))
 
-    def plus(self, candidate: Candidate) -> Self:
+    def with_feature(self, candidate: Candidate) -> Self:
         j, covariances = candidate.feature, self.moments.covariances
         scores = self._scores([j], slice(None))[:, 0]
         grown = replace(self, scores=scores - scores.max(axis=0), columns=(*self.columns, j))
@@ -158,7 +158,7 @@ class Generative:
         return np.subtract(self.scores[:, None, rows], z, out=z)
 
 
-Subset = Trained | Generative
+Subset = TrainedSubset | GenerativeSubset
 
 
 def empty_subset(
@@ -179,10 +179,12 @@ def empty_subset(
         )
     trainer = classifier.trainer(train_X, codes, [names[code] for code in seen], size)
     if fold is None:
-        scored = Scored(X, codes, 0, -np.inf)
+        scored = ScoredRows(X, codes, 0, -np.inf)
     else:
         test = fold[1][np.isin(y[fold[1]], seen)]
-        scored = Scored(X[test], seen.searchsorted(y[test]), len(fold[1]) - len(test), LOG_FLOOR)
+        scored = ScoredRows(
+            X[test], seen.searchsorted(y[test]), len(fold[1]) - len(test), LOG_FLOOR
+        )
     if classifier.method == "generative":
-        return Generative.empty(scored, trainer.moments)
-    return Trained(scored, trainer)
+        return GenerativeSubset.empty(scored, trainer.moments)
+    return TrainedSubset(scored, trainer)
