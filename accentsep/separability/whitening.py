@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from accentsep.separability.certificates import constraint_sum, with_ones
-from accentsep.spaces.linear import blur_of, centre_of, whitening
+from accentsep.spaces.linear import column_means, rounding_error, whitening
 
 
 class Whitened(NamedTuple):
@@ -33,8 +33,8 @@ def whiten(X: np.ndarray) -> Whitened:
     sample = np.sort(X[:: 1 + len(X) // 32], axis=0)
     origin = sample[len(sample) // 2]
     shifted = X - origin
-    mean = centre_of(shifted)
-    axes = whitening(shifted - mean, blur_of(X))
+    mean = column_means(shifted)
+    axes = whitening(shifted - mean, rounding_error(X))
     axes = axes[:, axes.any(axis=0)]
     basis = np.block([[axes, np.zeros((len(axes), 1))], [-mean @ axes, 1.0]])
     return Whitened(with_ones(shifted) @ basis, shifted, origin, basis)

@@ -21,14 +21,14 @@ from accentsep.runtime.parameters import POSITIVE, check_parameters, integer, on
 from accentsep.spaces.base import EPS, Space, lengths, signs
 from accentsep.spaces.eigen import Eigenpairs, lanczos_eigenpairs, lanczos_size, leading_eigenpairs
 from accentsep.spaces.gammas import median_gamma
-from accentsep.spaces.linear import centre_of
+from accentsep.spaces.linear import column_means
 
 EXACT_ROWS = 5000
 """Commands compute kernel components exactly up to this many rows."""
 LANDMARKS = 512
 BLOCK_ENTRIES = 2**16
 """Kernel entries computed at a time: half a megabyte, which stays in the processor's cache."""
-PRODUCT_REACH = 1e4
+MAX_PRODUCT_NORM = 1e4
 """Up to this gamma |x|², distances from a matrix product keep the kernel right to about 1e-12."""
 SPARSE_SHARE = 0.1
 
@@ -57,7 +57,7 @@ def kernel_blocks(
     for start in range(0, len(X), size):
         part = X[start : start + size]
         block = buffer[: len(part)]
-        if squares.max() <= PRODUCT_REACH:
+        if squares.max() <= MAX_PRODUCT_NORM:
             left[: len(part), :-2] = part
             left[: len(part), -1] = -gamma * np.einsum("ij,ij->i", part, part)
             np.matmul(left[: len(part)], right, out=block)
@@ -97,12 +97,12 @@ def centred_eigenpairs(matrix: np.ndarray, means: np.ndarray, count: int) -> Eig
 
 def eigenvalue_noise(largest: float, rows: np.ndarray, gamma: float) -> float:
     """About the rounding error of a kernel matrix's eigenvalues: the solver's and the entries'."""
-    reach = gamma * np.einsum("ij,ij->i", rows, rows).max()
-    return 2 * EPS * float(abs(largest) + (reach if reach <= PRODUCT_REACH else 1.0))
+    norm = gamma * np.einsum("ij,ij->i", rows, rows).max()
+    return 2 * EPS * float(abs(largest) + (norm if norm <= MAX_PRODUCT_NORM else 1.0))
 
 
-def above_noise(values: np.ndarray, rows: np.ndarray, gamma: float) -> int:
-    """How many of a kernel matrix's falling eigenvalues stand well clear of rounding error."""
+def numerical_rank(values: np.ndarray, rows: np.ndarray, gamma: float) -> int:
+    """How many of a kernel matrix's decreasing eigenvalues are well above rounding error."""
     floor = max(len(rows), 16) * eigenvalue_noise(values[0], rows, gamma)
     return int(np.count_nonzero(values > floor))
 
@@ -152,7 +152,7 @@ class KernelSpace(Space):
         return components
 
     def _fit(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
-        """The centred rows, and their components if the fit has them at hand."""
+        """The centred rows, and their components if the fit computed them."""
         check_parameters(
             self,
             gamma=POSITIVE.or_none(),
@@ -167,7 +167,7 @@ class KernelSpace(Space):
             "use fewer rows, or approximate it with a few hundred landmarks",
         )
         self.gamma_ = float(self.gamma or median_gamma(X))
-        self.mean_ = centre_of(X)
+        self.mean_ = column_means(X)
         centred = X - self.mean_
         if self.landmarks is None or self.landmarks >= len(X):
             return centred, self._fit_exact(centred)
@@ -193,7 +193,7 @@ class KernelSpace(Space):
         matrix = kernel_matrix(self.rows_, self.gamma_)
         shift = matrix.mean(axis=0)
         values, vectors = leading_eigenpairs(matrix + 1, len(matrix))
-        rank = above_noise(values, self.rows_, self.gamma_)
+        rank = numerical_rank(values, self.rows_, self.gamma_)
         root = vectors[:, :rank] / np.sqrt(values[:rank])
         total, scatter = np.zeros(rank), np.zeros((rank, rank))
         for _, block in kernel_blocks(centred, self.rows_, self.gamma_):
@@ -210,7 +210,7 @@ class KernelSpace(Space):
 
     def _keep(self, values: np.ndarray, vectors: np.ndarray, total: float) -> Eigenpairs:
         """The eigenpairs that are not noise. Identical rows give one vector of zeros."""
-        rank = above_noise(values, self.rows_, self.gamma_)
+        rank = numerical_rank(values, self.rows_, self.gamma_)
         self.noise_ = eigenvalue_noise(values[0], self.rows_, self.gamma_)
         if rank == 0:
             values, vectors, total, rank = np.ones(1), np.zeros((len(vectors), 1)), 1.0, 1

@@ -10,42 +10,42 @@ from accentsep.runtime.parameters import check_parameters, integer, one_of
 from accentsep.spaces.base import EPS, Space, lengths, signs
 
 
-def centre_of(X: np.ndarray) -> np.ndarray:
+def column_means(X: np.ndarray) -> np.ndarray:
     """The column means, exact for a constant column."""
     return X[0] + (X - X[0]).mean(axis=0)
 
 
-def blur_of(X: np.ndarray) -> np.ndarray:
-    """For each column, a spread so small that it may be rounding alone."""
+def rounding_error(X: np.ndarray) -> np.ndarray:
+    """For each column, the standard deviation that rounding alone could cause."""
     return 16 * EPS * np.abs(X).max(axis=0) + np.finfo(float).tiny / EPS
 
 
-def inverse_deviations(centred: np.ndarray, blur: np.ndarray) -> np.ndarray:
+def inverse_deviations(centred: np.ndarray, rounding: np.ndarray) -> np.ndarray:
     """One over each column's standard deviation, 0 for a constant one; squares cannot overflow."""
     peak = np.abs(centred).max(axis=0)
-    varies = peak > blur
+    varies = peak > rounding
     inverse = np.zeros(len(peak))
     inverse[varies] = 1 / peak[varies] / (centred[:, varies] / peak[varies]).std(axis=0)
     return inverse
 
 
-def principal_axes(centred: np.ndarray, blur: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(centred: np.ndarray, rounding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Singular values (rank,) and axes (features, rank). Rank 0 gives one axis of zeros."""
     tall = len(centred) > 2 * centred.shape[1]
     _, values, axes = np.linalg.svd(
         np.linalg.qr(centred, "r") if tall else centred, full_matrices=False
     )
-    real = values > values[0] * EPS * max(centred.shape)
-    real &= values > np.sqrt(len(centred)) * (np.abs(axes) @ blur)
-    if not real.any():
+    kept = values > values[0] * EPS * max(centred.shape)
+    kept &= values > np.sqrt(len(centred)) * (np.abs(axes) @ rounding)
+    if not kept.any():
         return np.ones(1), np.zeros((centred.shape[1], 1))
-    return values[real], axes[real].T * signs(axes[real].T)
+    return values[kept], axes[kept].T * signs(axes[kept].T)
 
 
-def whitening(centred: np.ndarray, blur: np.ndarray) -> np.ndarray:
+def whitening(centred: np.ndarray, rounding: np.ndarray) -> np.ndarray:
     """(features, rank): the map to uncorrelated columns of variance 1, whatever their units."""
-    inverse = inverse_deviations(centred, blur)
-    values, axes = principal_axes(centred * inverse, blur * inverse)
+    inverse = inverse_deviations(centred, rounding)
+    values, axes = principal_axes(centred * inverse, rounding * inverse)
     return inverse[:, None] * axes * (np.sqrt(len(centred)) / values)
 
 
@@ -73,9 +73,9 @@ class Scaler(Affine):
     def fit(self, X: Any, y: Any = None) -> Self:
         check_parameters(self, kind=one_of(Literal["standard", "whiten"]))
         X = validate_data(self, X, dtype=np.float64)
-        self.mean_ = centre_of(X)
+        self.mean_ = column_means(X)
         scaling = whitening if self.kind == "whiten" else inverse_deviations
-        self.weights_ = scaling(X - self.mean_, blur_of(X))
+        self.weights_ = scaling(X - self.mean_, rounding_error(X))
         return self
 
 
@@ -94,8 +94,8 @@ class LinearSpace(Affine):
     def fit(self, X: Any, y: Any = None) -> Self:
         check_parameters(self, n_components=integer(1).or_none(), projection=one_of(Projection))
         X = validate_data(self, X, dtype=np.float64)
-        self.mean_ = centre_of(X)
-        values, axes = principal_axes(X - self.mean_, blur_of(X))
+        self.mean_ = column_means(X)
+        values, axes = principal_axes(X - self.mean_, rounding_error(X))
         shares = (values / values[0]) ** 2
         keep = slice(self.n_components)
         self.eigenvalues_ = values[keep] ** 2

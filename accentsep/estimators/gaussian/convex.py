@@ -10,21 +10,27 @@ from accentsep.estimators.gaussian.density import Gaussians, invert, whiten
 from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.objective import Fit
 from accentsep.estimators.gaussian.optimiser import Point, Solve, minimise
-from accentsep.estimators.gaussian.terms import Frame, count_terms, expand, pack, upper
+from accentsep.estimators.gaussian.terms import (
+    Whitening,
+    count_terms,
+    expand,
+    pack,
+    triangle_indices,
+)
 
 MAX_COEFFICIENTS = 10_000
 MAX_CELLS = 50_000_000
+ALWAYS_NEWTON = 100
+"""Unknowns up to which the whole Hessian is the preconditioner from the start."""
 MAX_NEWTON = 2_000
-"""Unknowns up to which the whole Hessian may be factored."""
-SMALL = 100
-"""Unknowns up to which it is factored from the start."""
-WIDE = 200
-"""Terms above which even one class's block of it is dear."""
-PATIENCE = 30
+"""Unknowns up to which it takes over after CHEAP_ITERATIONS."""
+MAX_BLOCK = 200
+"""Terms above which the Hessian's diagonal is used first, in place of a block for each class."""
+CHEAP_ITERATIONS = 30
 DAMPING = 0.03
-"""Times |gradient| / |x|, added to the Hessian so that no flat direction takes over a step."""
-LEAST_PRECISION = 0.05
-"""Of the Gaussians that are returned, in any direction, as a share of the pooled precision."""
+"""Times |gradient| / |x|, added to the Hessian so that no flat direction dominates a step."""
+MIN_PRECISION = 0.05
+"""The returned Gaussians have at least this share of the pooled precision in every direction."""
 
 
 def check_size(covariance: Covariance, n_rows: int, d: int, n_classes: int) -> None:
@@ -49,42 +55,42 @@ class Softmax:
     ) -> None:
         self.covariance, self.d = covariance, X.shape[1]
         self.start = moments.gaussians()
-        self.frame = Frame.of(moments)
-        self.terms = expand(self.frame.rows(X), covariance)
-        self.own = density.positions(y)
+        self.whitening = Whitening.of(moments)
+        self.terms = expand(self.whitening.rows(X), covariance)
+        self.own = density.true_indices(y)
         self.origin = self.coefficients(self.start)
         variances = np.ones(len(self.terms))
         if covariance != "common":
-            variances[1 + self.d :] = 2 / upper(self.d)[1] if covariance == "basic" else 2
+            variances[1 + self.d :] = (
+                2 / triangle_indices(self.d)[1] if covariance == "basic" else 2
+            )
         variances[0] = 0
         self.ridge = penalty * variances
 
     def __call__(self, x: np.ndarray) -> Point:
         change = x.reshape(self.origin.shape)
         loss, self.residuals = density.cross_entropy((self.origin + change) @ self.terms, self.own)
-        pull = self.ridge * change
-        gradient = self.residuals @ self.terms.T + pull
+        ridge_gradient = self.ridge * change
+        gradient = self.residuals @ self.terms.T + ridge_gradient
         self.damping = DAMPING * (np.vdot(gradient, gradient) / (1 + x @ x)) ** 0.5
-        return Point(x, loss + 0.5 * float(np.vdot(pull, change)), gradient.ravel(), loss)
+        return Point(x, loss + 0.5 * float(np.vdot(ridge_gradient, change)), gradient.ravel(), loss)
 
     def train(self, model: Gaussians, max_iter: int, tol: float) -> Fit:
         change = np.zeros_like(self.origin)
         if model is not self.start:
             change = self.coefficients(model) - self.origin
-        # Newton's method stalls among confident mistakes, so begin no worse than ignorance.
-        x, ignorant = _centred(change).ravel(), _centred(-self.origin).ravel()
-        ceiling = len(self.own) * np.log(len(change)) + 0.5 * ignorant**2 @ np.tile(
-            self.ridge, len(change)
-        )
-        if not self(x).value <= ceiling:
-            x = ignorant
+        # Newton's method is slow among confident errors: start from zero coefficients if better.
+        x, zero = _centred(change).ravel(), _centred(-self.origin)
+        at_zero = len(self.own) * np.log(len(zero)) + 0.5 * np.vdot(zero, self.ridge * zero)
+        if not self(x).value <= at_zero:
+            x = zero.ravel()
         descent = minimise(self, x, self._precondition, max_iter, tol)
         model = self.model(self.origin + descent.end.x.reshape(self.origin.shape))
         return Fit(model, descent.end.value, descent.losses, descent.converged)
 
     def coefficients(self, model: Gaussians) -> np.ndarray:
         """(classes, terms) whose softmax gives the model's posteriors."""
-        log_priors, means, factors = model = self.frame.enter(model)
+        log_priors, means, factors = model = self.whitening.apply(model)
         shifts = whiten(means, factors)
         constants = (
             log_priors + np.log(model.diagonals).sum(axis=1) - 0.5 * np.vecdot(shifts, shifts)
@@ -97,39 +103,39 @@ class Softmax:
         return np.column_stack([linear, pack(factors @ factors.mT)])
 
     def model(self, coefficients: np.ndarray) -> Gaussians:
-        """Gaussians with these posteriors. Adding to every precision alike changes none."""
+        """Gaussians with these posteriors. Adding one matrix to every precision keeps them."""
         d = self.d
         constants, linear, quadratic = np.split(coefficients, [1, 1 + d], axis=1)
         if self.covariance == "common":
             factors = np.eye(d)[None]
         elif self.covariance == "diagonal":
             precisions = -2 * quadratic
-            factors = np.sqrt(precisions + np.maximum(LEAST_PRECISION - precisions.min(axis=0), 0))
+            factors = np.sqrt(precisions + np.maximum(MIN_PRECISION - precisions.min(axis=0), 0))
         else:
-            _, occurrences, unpack = upper(d)
+            _, occurrences, unpack = triangle_indices(d)
             precisions = (-2 * quadratic / occurrences).take(unpack, axis=1)
             spectrum = np.linalg.eigvalsh(precisions)
-            least = max(LEAST_PRECISION, 1e-9 * np.abs(spectrum).max())
+            least = max(MIN_PRECISION, 1e-9 * np.abs(spectrum).max())
             precisions += max(least - 2 * spectrum.min(), 0) * np.eye(d)
-            factors = density.upper_root(precisions)
+            factors = density.upper_cholesky(precisions)
         inverses = invert(factors)
         shifts = whiten(linear, inverses if inverses.ndim == 2 else inverses.mT)
         log_dets = np.log(density.diagonals(factors)).sum(axis=1)
         log_priors = density.log_softmax(
             constants[:, 0] + 0.5 * np.vecdot(shifts, shifts) - log_dets
         )
-        return self.frame.leave(Gaussians(log_priors, whiten(shifts, inverses), factors))
+        return self.whitening.undo(Gaussians(log_priors, whiten(shifts, inverses), factors))
 
     def _precondition(self, iteration: int) -> tuple[Solve, int]:
-        """Cheap approximations of the Hessian first, and dearer ones if those do not finish."""
+        """Cheap approximations of the Hessian first, then costlier ones if convergence is slow."""
         n_classes, p = self.origin.shape
         unknowns = (n_classes - 1) * p
-        if p > WIDE and iteration < PATIENCE:
-            return self._by_term(), PATIENCE // 2
-        is_small = unknowns <= SMALL or n_classes == 2
-        if is_small or (unknowns <= MAX_NEWTON and iteration >= PATIENCE):
+        if p > MAX_BLOCK and iteration < CHEAP_ITERATIONS:
+            return self._diagonal(), CHEAP_ITERATIONS // 2
+        is_small = unknowns <= ALWAYS_NEWTON or n_classes == 2
+        if is_small or (unknowns <= MAX_NEWTON and iteration >= CHEAP_ITERATIONS):
             return self._newton(), 4 + unknowns // 100
-        return self._by_class(), 5 + p // 20
+        return self._block_diagonal(), 5 + p // 20
 
     def _posteriors(self) -> np.ndarray:
         posteriors = self.residuals.copy()
@@ -137,12 +143,12 @@ class Softmax:
         return posteriors
 
     def _newton(self) -> Solve:
-        """The inverse Hessian, with the last class held still: only differences matter."""
+        """The inverse Hessian, with the last class fixed, since only differences matter."""
         n_classes, p = self.origin.shape
         k = n_classes - 1
         posteriors = self._posteriors()
-        doubt = 1 - posteriors.max(axis=0)
-        rows = np.flatnonzero(doubt >= 1e-9 * doubt.mean())
+        uncertainty = 1 - posteriors.max(axis=0)
+        rows = np.flatnonzero(uncertainty >= 1e-9 * uncertainty.mean())
         hessian = np.zeros((k * p, k * p))
         own = np.zeros((k * p, p))
         for block in density.blocks(len(rows), k * p):
@@ -155,7 +161,7 @@ class Softmax:
         np.einsum("aibi->abi", by_class)[:] += (np.eye(k) - 1 / n_classes)[:, :, None] * (
             self.ridge + self.damping
         )
-        root = _damped_root(hessian)
+        root = _damped_cholesky(hessian)
 
         def solve(gradient: np.ndarray) -> np.ndarray:
             step = np.zeros(n_classes * p)
@@ -164,7 +170,7 @@ class Softmax:
 
         return solve
 
-    def _by_term(self) -> Solve:
+    def _diagonal(self) -> Solve:
         """The inverse of the Hessian's diagonal."""
         posteriors = self._posteriors()
         weights = posteriors * (1 - posteriors)
@@ -172,14 +178,16 @@ class Softmax:
         steps = np.tile(1 / (diagonal + self.ridge + self.damping), len(weights))
         return steps.__mul__
 
-    def _by_class(self) -> Solve:
+    def _block_diagonal(self) -> Solve:
         """The inverse of the Hessian's diagonal blocks."""
         posteriors = self._posteriors()
         roots = []
         for weights in posteriors * (1 - posteriors):
             rows = weights >= 1e-2 * weights.mean()
             weighted = self.terms[:, rows] * np.sqrt(weights[rows])
-            roots.append(_damped_root(weighted @ weighted.T + np.diag(self.ridge + self.damping)))
+            roots.append(
+                _damped_cholesky(weighted @ weighted.T + np.diag(self.ridge + self.damping))
+            )
 
         def solve(gradient: np.ndarray) -> np.ndarray:
             parts = zip(roots, gradient.reshape(self.origin.shape), strict=True)
@@ -193,7 +201,7 @@ def _centred(coefficients: np.ndarray) -> np.ndarray:
     return coefficients - coefficients.sum(axis=0) / len(coefficients)
 
 
-def _damped_root(hessian: np.ndarray) -> np.ndarray:
+def _damped_cholesky(hessian: np.ndarray) -> np.ndarray:
     """The Cholesky factor, after raising the diagonal as little as will allow one."""
     diagonal = hessian.diagonal().copy()
     sizes = np.abs(diagonal) + 1e-3 * np.abs(diagonal).mean() + 1e-12

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dtrtri
 
-CACHED = 2**16
+BLOCK_ENTRIES = 2**16
 """Numbers in a temporary array that stays in the processor's cache."""
-FARTHEST = 1e100
-"""Standard deviations beyond which a row is pulled in, so that its square stays finite."""
+MAX_DEVIATIONS = 1e100
+"""Standard deviations at which a row is clipped, so that its square stays finite."""
 
 
 class Gaussians(NamedTuple):
@@ -52,13 +52,16 @@ class Gaussians(NamedTuple):
         with np.errstate(over="ignore", invalid="ignore"):
             scores = self._scores(X)
             if not np.isfinite(scores.sum()):
-                centre, reach = middle(self.means), FARTHEST / self.diagonals.max(axis=0)
+                centre, reach = (
+                    median_centre(self.means),
+                    MAX_DEVIATIONS / self.diagonals.max(axis=0),
+                )
                 scores = self._scores(np.clip(X, centre - reach, centre + reach))
         return scores
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         n_classes, d = self.means.shape
-        centre = middle(self.means)
+        centre = median_centre(self.means)
         shifts = whiten(self.means - centre, self.factors)
         constants = self.log_priors + np.log(self.diagonals).sum(axis=1)
         if len(self.factors) < n_classes:
@@ -84,12 +87,12 @@ class Gaussians(NamedTuple):
 
 
 def blocks(n_rows: int, width: int) -> list[slice]:
-    size = max(CACHED // max(width, 1), 512)
+    size = max(BLOCK_ENTRIES // max(width, 1), 512)
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
-def middle(means: np.ndarray) -> np.ndarray:
-    """A median of the class means: an origin that one far class does not drag away."""
+def median_centre(means: np.ndarray) -> np.ndarray:
+    """A median of the class means. As an origin, it is not moved by one distant class."""
     return np.sort(means, axis=0)[len(means) // 2]
 
 
@@ -110,7 +113,7 @@ def unwhiten(vectors: np.ndarray, factors: np.ndarray) -> np.ndarray:
     return np.array([dtrsv(U.T, vector, lower=True) for vector, U in zip(vectors, cycle(factors))])
 
 
-def upper_root(precisions: np.ndarray) -> np.ndarray:
+def upper_cholesky(precisions: np.ndarray) -> np.ndarray:
     """Upper triangular factors U, with U U' equal to each precision."""
     return np.linalg.cholesky(precisions[:, ::-1, ::-1])[:, ::-1, ::-1].copy()
 
@@ -130,7 +133,7 @@ def log_softmax(scores: np.ndarray) -> np.ndarray:
 
 
 def exp(log_values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """Floored far below rounding error, because arithmetic near underflow is very slow."""
+    """exp, floored far below rounding error, because arithmetic near underflow is very slow."""
     values = np.maximum(log_values, -100.0, out=out)
     return np.exp(values, out=values)
 
@@ -149,6 +152,6 @@ def cross_entropy(scores: np.ndarray, own: np.ndarray) -> tuple[float, np.ndarra
     return float(np.log(totals).sum() - true), residuals
 
 
-def positions(y: np.ndarray) -> np.ndarray:
-    """Where each row's true class stands in flattened (classes, rows) scores."""
+def true_indices(y: np.ndarray) -> np.ndarray:
+    """The index of each row's true class in flattened (classes, rows) scores."""
     return y * len(y) + np.arange(len(y))

@@ -15,7 +15,7 @@ from accentsep.estimators.gaussian import convex, density
 from accentsep.estimators.gaussian.density import Gaussians
 from accentsep.estimators.gaussian.generative import estimate
 from accentsep.estimators.gaussian.methods import Trainer
-from accentsep.estimators.gaussian.optimiser import least_gain
+from accentsep.estimators.gaussian.optimiser import min_gain
 from accentsep.estimators.gaussian.threads import one_thread
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.parameters import (
@@ -32,7 +32,7 @@ LABEL_KINDS = "iubU"
 """Integers, booleans and text: arrays of these can only hold classes."""
 TOL_PENALISED, TOL_UNPENALISED = 1e-4, 1e-9
 PENALISED_SHRINKAGE = 0.3
-"""The least automatic shrinkage of a start that the penalty holds the trained model close to."""
+"""The least automatic shrinkage with a penalty, which keeps the model near its generative fit."""
 
 
 class GaussianClassifier(ClassifierMixin, BaseEstimator):
@@ -85,7 +85,7 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
                 fits += [trainer.restart(self.random_start, random) for _ in range(self.restarts)]
             self.minima_ = [float(fit.value) for fit in fits]
             best = min(fits, key=lambda fit: fit.value)
-            if fits[0].value - best.value <= least_gain(best.value, trainer.tol):
+            if fits[0].value - best.value <= min_gain(best.value, trainer.tol):
                 best = fits[0]
             self.gaussians_, _, self.loss_curve_, self.converged_ = best
         self.n_iter_ = max(len(self.loss_curve_) - 1, 1)

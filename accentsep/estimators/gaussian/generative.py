@@ -12,16 +12,15 @@ from accentsep.estimators.gaussian.density import Gaussians, diagonals
 from accentsep.runtime.console import count
 
 SINGULAR = 1e-11
-"""A feature is redundant when the features before it leave this share of its variance."""
-FRAGILE = 1e-8
-"""The share at which automatic shrinkage steps in."""
-FLAT = 1e60
-"""The variance of a feature that never varied: so wide that no later value of it counts."""
+"""A covariance is singular if a feature has only this share of its variance, given earlier ones."""
+NEARLY_SINGULAR = 1e-8
+"""The share below which automatic shrinkage applies."""
+CONSTANT_VARIANCE = 1e60
+"""Given to a constant feature: so large that no later value of it changes a posterior."""
 ROWS_PER_DIMENSION = 2
 ROWS_PER_VARIANCE = 5
-RESCUE = 0.1
-"""The least automatic shrinkage of a singular class."""
-POOLED_RESCUE = 1e-3
+MIN_CLASS_SHRINKAGE, MIN_POOLED_SHRINKAGE = 0.1, 1e-3
+"""The least automatic shrinkage of a nearly singular covariance."""
 
 
 class Moments(NamedTuple):
@@ -32,9 +31,9 @@ class Moments(NamedTuple):
     covariances: np.ndarray
     """Shaped like `Gaussians.factors`."""
     shrinkage: np.ndarray
-    """What each covariance was given."""
+    """As applied to each covariance."""
     names: Sequence[object]
-    """Of the classes, for errors."""
+    """The classes' names, for error messages."""
 
     @property
     def priors(self) -> np.ndarray:
@@ -48,7 +47,7 @@ class Moments(NamedTuple):
     @property
     def varying(self) -> np.ndarray:
         """(d,) False where a feature has one value in all rows."""
-        return diagonals(self.covariances)[0] != FLAT
+        return diagonals(self.covariances)[0] != CONSTANT_VARIANCE
 
     def marginal(self, columns: Sequence[int]) -> Self:
         covariances = self.covariances.take(columns, axis=1)
@@ -59,7 +58,7 @@ class Moments(NamedTuple):
     def gaussians(self) -> Gaussians:
         factors = np.empty_like(self.covariances)
         for index, covariance in enumerate(self.covariances):
-            root = _root(covariance)
+            root = _cholesky(covariance)
             if root is None:
                 raise self.singular(index)
             factors[index] = 1 / root if root.ndim == 1 else dtrtri(root, lower=True)[0].T
@@ -84,19 +83,19 @@ def estimate(
     covariance: Covariance,
     shrinkage: float | None,
     size: int | None = None,
-    least: float = 0.0,
+    minimum: float = 0.0,
 ) -> Moments:
     """Class means and covariances (dividing by n) for codes `y`, every one of which occurs.
 
     Class covariances shrink toward the pooled one, and a `common` one toward its own diagonal.
     Automatic shrinkage (None) is chosen for models of `size` features, by default all of them,
-    and is no less than `least`.
+    and is no less than `minimum`.
     """
     counts = np.bincount(y)
     priors = counts / len(y)
     size = size or X.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
-        means, covariances = _likeliest(X, y, counts, covariance)
+        means, covariances = _maximum_likelihood(X, y, counts, covariance)
         pooled = _pool(covariances, priors)[0]
         spread = diagonals(pooled[None])[0] + priors @ (means - means[0]) ** 2
     if not np.isfinite(spread).all():
@@ -106,31 +105,36 @@ def estimate(
 
     # A feature may be constant within every class and still tell the classes apart.
     variances = diagonals(pooled[None])[0]
-    variances = np.where(variances > 0, variances, np.where(spread > 0, 1e-6 * spread, FLAT))
-    flat: tuple = (slice(None), *[np.flatnonzero(spread == 0)] * pooled.ndim)
-    covariances[flat] = pooled[flat[1:]] = FLAT
+    stand_in = np.where(spread > 0, 1e-6 * spread, CONSTANT_VARIANCE)
+    variances = np.where(variances > 0, variances, stand_in)
+    constant: tuple = (slice(None), *[np.flatnonzero(spread == 0)] * pooled.ndim)
+    covariances[constant] = pooled[constant[1:]] = CONSTANT_VARIANCE
     if covariance == "diagonal":
         pooled, enough = variances, ROWS_PER_VARIANCE
     else:
         enough = ROWS_PER_DIMENSION * size
-        given, floor = (shrinkage, least) if covariance == "common" else (None, 0.0)
-        amount = given or _automatic(pooled, len(y) - len(counts), enough, POOLED_RESCUE, floor)
+        given, floor = (shrinkage, minimum) if covariance == "common" else (None, 0.0)
+        amount = given or _auto_shrinkage(
+            pooled, len(y) - len(counts), enough, MIN_POOLED_SHRINKAGE, floor
+        )
         pooled = (1 - amount) * pooled
         pooled.flat[:: len(pooled) + 1] += amount * variances
         if covariance == "common":
-            pooled[flat[1:]] = FLAT
+            pooled[constant[1:]] = CONSTANT_VARIANCE
             return Moments(counts, means, pooled[None], np.array([amount]), names)
 
     amounts = np.empty(len(counts))
     for index, own in enumerate(covariances):
-        amounts[index] = shrinkage or _automatic(own, counts[index], enough, RESCUE, least)
+        amounts[index] = shrinkage or _auto_shrinkage(
+            own, counts[index], enough, MIN_CLASS_SHRINKAGE, minimum
+        )
         own *= 1 - amounts[index]
         own += amounts[index] * pooled
-    covariances[flat] = FLAT
+    covariances[constant] = CONSTANT_VARIANCE
     return Moments(counts, means, covariances, amounts, names)
 
 
-def _likeliest(
+def _maximum_likelihood(
     X: np.ndarray, y: np.ndarray, counts: np.ndarray, covariance: Covariance
 ) -> tuple[np.ndarray, np.ndarray]:
     centred = X[np.argsort(y, kind="stable")]
@@ -159,18 +163,19 @@ def _pool(covariances: np.ndarray, priors: np.ndarray) -> np.ndarray:
     return (priors @ covariances.reshape(len(priors), -1)).reshape(1, *covariances.shape[1:])
 
 
-def _automatic(
-    covariance: np.ndarray, rows: int, enough: int, rescue: float, least: float
+def _auto_shrinkage(
+    covariance: np.ndarray, rows: int, enough: int, if_singular: float, minimum: float
 ) -> float:
-    """Let the target stand in for the rows that are lacking; leave a sound estimate alone."""
-    lacking = max(1 - rows / enough, least)
-    return rescue if lacking < rescue and _root(covariance, FRAGILE) is None else lacking
+    """The share of `enough` rows that is missing; at least `if_singular` if nearly singular."""
+    missing = max(1 - rows / enough, minimum)
+    singular = missing < if_singular and _cholesky(covariance, NEARLY_SINGULAR) is None
+    return if_singular if singular else missing
 
 
-def _root(covariance: np.ndarray, share: float = SINGULAR) -> np.ndarray | None:
+def _cholesky(covariance: np.ndarray, share: float = SINGULAR) -> np.ndarray | None:
     """The lower Cholesky factor, or the root of a diagonal; None if singular."""
     if covariance.ndim == 1:
         return np.sqrt(covariance) if covariance.all() else None
     root, failed = dpotrf(covariance.T, lower=True)
-    sound = not failed and (root.diagonal() ** 2 > share * covariance.diagonal()).all()
-    return root if sound else None
+    regular = not failed and (root.diagonal() ** 2 > share * covariance.diagonal()).all()
+    return root if regular else None

@@ -11,11 +11,11 @@ from accentsep.estimators.gaussian.convex import Softmax
 from accentsep.estimators.gaussian.density import Gaussians
 from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.objective import Fit, Objective
-from accentsep.estimators.gaussian.optimiser import least_gain
+from accentsep.estimators.gaussian.optimiser import min_gain
 
 GROWING = ("grow", "staged", "best-of")
 STEPS_PER_DIMENSION = 10
-"""Iterations that `coordinate` spends on a dimension before it moves on."""
+"""Iterations that `coordinate` spends on one dimension in each cycle."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Trainer:
             X, moments = X.take(columns, axis=1), moments.marginal(columns)
         if self.method == "generative":
             model = moments.gaussians()
-            loss = density.cross_entropy(model.scores(X), density.positions(self.y))[0]
+            loss = density.cross_entropy(model.scores(X), density.true_indices(self.y))[0]
             return Fit(model, loss, [loss], True)
         if self.method == "direct" or (previous is None and len(columns) > 1):
             return self._descend(X, moments, None)
@@ -62,7 +62,7 @@ class Trainer:
             return objective.train(grown, self.max_iter, self.tol)
         new = objective.of_dimension(len(columns) - 1)
         first = objective.train(grown, self.max_iter, self.tol, only=new)
-        fit = _after(first, objective.train(first.model, self.max_iter, self.tol))
+        fit = _joined(first, objective.train(first.model, self.max_iter, self.tol))
         if self.method == "best-of":
             direct = self._descend(X, moments, None)
             return min(fit, direct, key=lambda fit: fit.value)
@@ -80,8 +80,8 @@ class Trainer:
         if self.method == "convex":
             softmax = Softmax(X, self.y, moments, self.covariance, self.penalty)
             return softmax.train(model or softmax.start, self.max_iter, self.tol)
-        whole = self.method != "coordinate" and self.covariance == "basic"
-        if whole and model is None and subspace.suits(X, moments, self.penalty):
+        joint = self.method != "coordinate" and self.covariance == "basic"
+        if joint and model is None and subspace.applies(X, moments, self.penalty):
             start = moments.gaussians()
             return subspace.train(X, self.y, start, self.penalty, self.max_iter, self.tol)
         objective = Objective(X, self.y, moments, self.penalty)
@@ -90,7 +90,7 @@ class Trainer:
         return objective.train(model or objective.start, self.max_iter, self.tol)
 
     def _cycle(self, objective: Objective, model: Gaussians) -> Fit:
-        """Whole cycles, until one gains under `tol` or `max_iter` iterations are spent."""
+        """Whole cycles, until one gains less than `tol` or `max_iter` iterations are spent."""
         parameters = objective.parameters(model)
         point = objective(parameters)
         losses, converged = [point.loss], False
@@ -100,7 +100,7 @@ class Trainer:
                 only = objective.free & (objective.is_mean | objective.of_dimension(dimension))
                 point, steps, _ = objective.descend(parameters, only, STEPS_PER_DIMENSION, self.tol)
                 losses += steps[1:]
-            converged = not before - point.value > least_gain(point.value, self.tol)
+            converged = not before - point.value > min_gain(point.value, self.tol)
         return Fit(objective.model(parameters), point.value, losses, converged)
 
 
@@ -120,5 +120,5 @@ def _grown(previous: Gaussians | None, moments: Moments) -> Gaussians:
     return previous.extended(means[0] + shift, variance)
 
 
-def _after(first: Fit, second: Fit) -> Fit:
+def _joined(first: Fit, second: Fit) -> Fit:
     return second._replace(losses=first.losses + second.losses[1:])

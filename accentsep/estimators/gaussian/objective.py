@@ -9,7 +9,7 @@ from accentsep.estimators.gaussian.density import Gaussians, invert, unwhiten, w
 from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.optimiser import Descent, Point, minimise
 from accentsep.estimators.gaussian.terms import compose
-from accentsep.estimators.gaussian.variants import Variant, bind
+from accentsep.estimators.gaussian.variants import Variant, make_variant
 
 
 class Fit(NamedTuple):
@@ -43,7 +43,7 @@ class Loss:
     ) -> None:
         self.variant, self.start, self.penalty, self.shape = variant, start, penalty, shape
         self.multiplicity, self.roots = multiplicity, np.sqrt(multiplicity)
-        self.own = density.positions(y)
+        self.own = density.true_indices(y)
         self.constants = start.log_priors + np.log(start.diagonals).sum(axis=1)
         self.sharing = len(start.means) // shape[0]
         """How many classes use each factor."""
@@ -112,13 +112,13 @@ class Objective(Loss):
     def __init__(self, X: np.ndarray, y: np.ndarray, moments: Moments, penalty: float) -> None:
         start, d = moments.gaussians(), X.shape[1]
         super().__init__(
-            bind(X, moments, start), y, start, penalty, start.factors.shape, np.ones(d)
+            make_variant(X, moments, start), y, start, penalty, start.factors.shape, np.ones(d)
         )
         self.free = self.trainable(moments.varying)
         self.is_mean = np.arange(self.size) >= self.split
 
     def of_dimension(self, dimension: int) -> np.ndarray:
-        """Which parameters are this dimension's mean, variance and ties to earlier dimensions."""
+        """Marks this dimension's mean, variance and covariances with earlier dimensions."""
         return np.tile(np.arange(self.shape[1]) == dimension, self.size // self.shape[1])
 
     def train(

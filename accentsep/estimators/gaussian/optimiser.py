@@ -1,4 +1,8 @@
-"""L-BFGS with a preconditioner that may be renewed, which SciPy's does not take."""
+"""L-BFGS with a preconditioner that is refreshed as it goes, which SciPy's does not take.
+
+`convex` needs that. On whitened terms, SciPy's L-BFGS-B and trust-ncg stop short of the optimum of
+nearly separable classes, and Newton-CG takes 20 to 80 times as long.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -11,7 +15,7 @@ MEMORY = 12
 WINDOW = 3
 """Iterations over which progress is judged."""
 NEGLIGIBLE = 1e-6
-"""Objectives are never negative, so one below this has nothing left to give."""
+"""Objectives are never negative, so one below this has converged."""
 
 
 class Point(NamedTuple):
@@ -42,7 +46,7 @@ def minimise(
     max_iter: int,
     tol: float,
 ) -> Descent:
-    """Descend from `x` until a few iterations together gain under `tol` of the objective.
+    """Iterate from `x` until WINDOW iterations together gain less than `tol` of the objective.
 
     `precondition(iteration)` gives an approximate inverse Hessian at the point last evaluated,
     and the number of iterations to use it for.
@@ -50,13 +54,13 @@ def minimise(
     point = function(x)
     values, losses = [point.value], [point.loss]
     pairs: deque[Pair] = deque(maxlen=MEMORY)
-    renewal = 0
+    refresh_at = 0
     for iteration in range(max_iter):
         if point.value <= NEGLIGIBLE or not point.gradient.any():
             return Descent(point, losses, True)
-        if iteration == renewal:
+        if iteration == refresh_at:
             solve, lifetime = precondition(iteration)
-            renewal, scale = iteration + lifetime, 1.0
+            refresh_at, scale = iteration + lifetime, 1.0
             pairs.clear()
         direction = _direction(point.gradient, pairs, solve, scale)
         step = _line_search(function, point, direction)
@@ -65,18 +69,18 @@ def minimise(
         s, y = step.x - point.x, step.gradient - point.gradient
         if (curvature := ddot(s, y)) > 1e-150:
             pairs.append((s, y, 1 / curvature))
-            if iteration + 1 < renewal:
+            if iteration + 1 < refresh_at:
                 scale = curvature / max(ddot(y, solve(y)), 1e-300)
         point = step
         values.append(point.value)
         losses.append(point.loss)
-        if iteration and values[-WINDOW - 1 :][0] - point.value <= least_gain(point.value, tol):
+        if iteration and values[-WINDOW - 1 :][0] - point.value <= min_gain(point.value, tol):
             return Descent(point, losses, True)
     return Descent(point, losses, point.value <= NEGLIGIBLE)
 
 
-def least_gain(value: float, tol: float) -> float:
-    """Relative, except for small objectives: a summed log probability has a natural unit."""
+def min_gain(value: float, tol: float) -> float:
+    """The gain that counts as progress: relative to the objective, or absolute if that is small."""
     return tol * max(value, 100)
 
 
@@ -94,7 +98,7 @@ def _direction(gradient: np.ndarray, pairs: deque[Pair], solve: Solve, scale: fl
 
 
 def _line_search(function: Function, start: Point, direction: np.ndarray) -> Point | None:
-    """A point with sufficient decrease, further out for as long as the slope stays steep."""
+    """Backtrack to a sufficient decrease (Armijo), or extend the step while the slope is steep."""
     slope = ddot(start.gradient, direction)
     if not slope < -1e-15 * start.value:
         return None

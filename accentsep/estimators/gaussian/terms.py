@@ -5,23 +5,23 @@ from functools import lru_cache
 import numpy as np
 
 from accentsep.choices import Covariance
-from accentsep.estimators.gaussian.density import Gaussians, invert, middle, unwhiten, whiten
+from accentsep.estimators.gaussian.density import Gaussians, invert, median_centre, unwhiten, whiten
 from accentsep.estimators.gaussian.generative import Moments
 
 
-class Frame:
+class Whitening:
     """Coordinates t = (x - centre) U in which the pooled covariance is the identity."""
 
     def __init__(self, centre: np.ndarray, factor: np.ndarray) -> None:
         self.centre, self.factor = centre, factor
 
     @classmethod
-    def of(cls, moments: Moments) -> "Frame":
+    def of(cls, moments: Moments) -> "Whitening":
         pooled = moments._replace(covariances=moments.pooled).gaussians()
-        return cls(middle(moments.means), pooled.factors[0])
+        return cls(median_centre(moments.means), pooled.factors[0])
 
     def rows(self, X: np.ndarray) -> np.ndarray:
-        """(1 + d, rows): a line of ones, then the coordinates."""
+        """(1 + d, rows): a row of ones, then the coordinates."""
         rows = np.ones((1 + X.shape[1], len(X)))
         centred = (X - self.centre).T
         rows[1:] = (
@@ -29,13 +29,13 @@ class Frame:
         )
         return rows
 
-    def enter(self, model: Gaussians) -> Gaussians:
+    def apply(self, model: Gaussians) -> Gaussians:
         return model._replace(
             means=whiten(model.means - self.centre, self.factor[None]),
             factors=compose(invert(self.factor[None]), model.factors),
         )
 
-    def leave(self, model: Gaussians) -> Gaussians:
+    def undo(self, model: Gaussians) -> Gaussians:
         return model._replace(
             means=unwhiten(model.means, self.factor[None]) + self.centre,
             factors=compose(self.factor[None], model.factors),
@@ -52,7 +52,7 @@ def count_terms(covariance: Covariance, d: int) -> int:
 
 
 def expand(rows: np.ndarray, covariance: Covariance) -> np.ndarray:
-    """(terms, rows) from `Frame.rows`. For `basic` the order is that of `upper(1 + d)`."""
+    """(terms, rows) from `Whitening.rows`. `basic` has the order of `triangle_indices`."""
     if covariance == "common":
         return rows
     if covariance == "diagonal":
@@ -67,7 +67,7 @@ def expand(rows: np.ndarray, covariance: Covariance) -> np.ndarray:
 
 
 @lru_cache(maxsize=64)
-def upper(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def triangle_indices(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For symmetric matrices: the flat positions of the upper triangle, how often each of its
     entries occurs in the matrix, and the (size, size) indices that unpack the triangle."""
     i, j = np.triu_indices(size)
@@ -78,5 +78,5 @@ def upper(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def pack(forms: np.ndarray) -> np.ndarray:
     """(classes, terms) coefficients of the scores -[1, t] F [1, t]' / 2."""
-    triangle, occurrences, _ = upper(forms.shape[1])
+    triangle, occurrences, _ = triangle_indices(forms.shape[1])
     return forms.reshape(len(forms), -1).take(triangle, axis=1) * (-0.5 * occurrences)

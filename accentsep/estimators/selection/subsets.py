@@ -1,4 +1,4 @@
-"""A model of some features, fitted on some rows and scored on some, that can gain a feature.
+"""A classifier on a subset of the features, which can score the candidates for its next one.
 
 Subsets never change: `with_feature` returns a new one, so a search can branch from any.
 """
@@ -108,7 +108,7 @@ class GenerativeSubset:
 
     @classmethod
     def empty(cls, scored: ScoredRows, moments: Moments) -> Self:
-        centre = density.middle(moments.means)
+        centre = density.median_centre(moments.means)
         variances = density.diagonals(moments.covariances)
         scores = np.repeat(np.log(moments.priors)[:, None], len(scored.y), axis=1)
         centred = scored._replace(X=np.subtract(scored.X, centre, order="F"))
@@ -152,7 +152,7 @@ class GenerativeSubset:
         if self.slopes.size:
             z -= self.slopes[:, features] @ X[list(self.columns)]
         z *= (2 * variances) ** -0.5
-        np.clip(z, -density.FARTHEST, density.FARTHEST, out=z)
+        np.clip(z, -density.MAX_DEVIATIONS, density.MAX_DEVIATIONS, out=z)
         z *= z
         z += 0.5 * np.log(variances)
         return np.subtract(self.scores[:, None, rows], z, out=z)

@@ -1,6 +1,8 @@
 """The estimator's contract, and awkward tables."""
 
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from accentsep.data import load
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.runtime.serialise import npz_bytes
+from accentsep.spaces import KernelSpace
 
 VARIANTS = ("basic", "common", "diagonal")
 METHODS = ("generative", "direct", "grow", "staged", "best-of", "coordinate", "convex")
@@ -181,3 +184,21 @@ def test_a_fit_gives_back_the_callers_blas_threads():
         before = threadpool_info()
         GaussianClassifier().fit(X, Y)
         assert threadpool_info() == before
+
+
+def test_stored_arrays_predict_with_the_numerical_libraries_alone(tmp_path):
+    space = KernelSpace(n_components=3)
+    model = GaussianClassifier().fit(space.fit_transform(X), Y)
+    np.savez(tmp_path / "arrays.npz", X=X, **space.to_arrays(), **model.to_arrays())
+    code = """
+import sys
+sys.modules.update(dict.fromkeys(["psutil", "tqdm", "pydantic", "cyclopts", "numba", "mlflow"]))
+import numpy as np
+from accentsep.estimators.gaussian import GaussianClassifier
+from accentsep.spaces import KernelSpace
+arrays = np.load(sys.argv[1])
+points = KernelSpace.from_arrays(arrays).transform(arrays["X"])
+print(GaussianClassifier.from_arrays(arrays).predict(points).tolist())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "arrays.npz"])
+    assert printed.decode().strip() == str(model.predict(space.transform(X)).tolist())

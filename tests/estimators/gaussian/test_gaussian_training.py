@@ -55,7 +55,7 @@ def divergence(start, model):
 def test_the_objective_is_the_loss_plus_the_divergence(variant, penalty, monkeypatch):
     if variant == "basic in blocks":
         monkeypatch.setattr(variants, "MAX_EXPANDED", 0)
-        monkeypatch.setattr(density, "CACHED", 0)
+        monkeypatch.setattr(density, "BLOCK_ENTRIES", 0)
     X, y = classes(rows=700)
     objective = Objective(X, y, estimate(X, y, "abc", variant.split()[0], 0.2), penalty)
     free = objective.free
@@ -99,9 +99,9 @@ def test_convex_matches_logistic_regression_on_quadratic_terms(d, n_classes, row
 def test_training_in_subspaces_reaches_the_minimum_in_all_parameters(rows, d, apart, monkeypatch):
     X, y = classes(3, rows, d, apart=apart)
     model = GaussianClassifier("basic", "direct", 0.97, 5, tol=1e-8)
-    assert subspace.suits(X, estimate(X, y, "abc", "basic", 0.97), 5)
+    assert subspace.applies(X, estimate(X, y, "abc", "basic", 0.97), 5)
     narrow = model.fit(X, y).gaussians_, model.minima_[0]
-    monkeypatch.setattr(subspace, "LEAST_DIMENSIONS", 1000)
+    monkeypatch.setattr(subspace, "MIN_DIMENSIONS", 1000)
     assert narrow[1] == pytest.approx(model.fit(X, y).minima_[0], abs=1e-4)
 
     start = estimate(X, y, "abc", "basic", 0.97).gaussians()
