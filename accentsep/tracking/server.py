@@ -17,18 +17,21 @@ from accentsep.tracking.store import UI_PORT, Store
 _HOST = "127.0.0.1"
 
 
-def serve(store: Store, port: int | None) -> tuple[str, int]:
-    """Start the server, which ends with this process; its address and its process id."""
+def serve(store: Store, port: int | None) -> tuple[str, subprocess.Popen[bytes]]:
+    """Start the server, which ends with this process; return its address and its process."""
     chosen = _free(port or UI_PORT) or (None if port else _free(0))
     if chosen is None:
-        raise InputError(f"port {port} is in use; choose another --port")
+        raise InputError(f"port {port} is in use; choose another `port`")
+    store.mend()  # or the UI would look for the artifacts of a moved folder at the old place
     log = store.home / "ui.log"
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--host", _HOST]
-    with log.open("wb") as output:
+    # The URI is not an argument, because other users can read those, and it may hold a password.
+    uri = {"MLFLOW_BACKEND_STORE_URI": store.location.uri}
+    with store.reporting(), log.open("wb") as output:
         server = subprocess.Popen(
-            [*command, "--port", str(chosen), "--backend-store-uri", store.location.uri],
+            [*command, "--port", str(chosen)],
             cwd=store.home.parent,
-            env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ},
+            env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ, **uri},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -38,7 +41,7 @@ def serve(store: Store, port: int | None) -> tuple[str, int]:
         if server.poll() is not None:
             raise StoreError(f"MLflow's server stopped as it started; {log} says why")
         time.sleep(0.2)
-    return f"http://{_HOST}:{chosen}", server.pid
+    return f"http://{_HOST}:{chosen}", server
 
 
 def _free(port: int) -> int | None:

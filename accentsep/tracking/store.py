@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, cast
 
 import mlflow
@@ -207,6 +208,12 @@ class Store:
     def link(self, experiment_id: str, run_id: str) -> str:
         """The run's page: on the tracking server, or where `accentsep ui` serves it."""
         return f"{self.server or f'http://127.0.0.1:{UI_PORT}'}/{run_page(experiment_id, run_id)}"
+
+
+def study_home() -> Path:
+    """`Store().home`, for a command that needs only the studies."""
+    location = locate()
+    return Store(create=False).home if location.workspace else location.home
 
 
 def run_page(experiment_id: str, run_id: str) -> str:

@@ -1,9 +1,11 @@
 """MLflow's UI in Chromium, used as a person would."""
 
 import json
+import os
 import shutil
 import subprocess
 
+import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -66,3 +68,21 @@ def test_numeric_settings_filter_and_sort_as_numbers(cli, client, table):
     assert len(gammas) > 1
     assert gammas == sorted(gammas)
     assert all(int(run.data.params["n_components"]) > 9 for run in found)
+
+
+def test_ui_waits_for_its_server_without_posix_calls(cli, client, monkeypatch):
+    """Windows has no os.waitpid for a process id. The wait ends when the server does."""
+    port, popen_wait, served = free_port(), subprocess.Popen.wait, []
+
+    def stop_then_wait(server, timeout=None):
+        served.append(listening(port))
+        for process in [*psutil.Process(server.pid).children(recursive=True), server]:
+            process.kill()
+        monkeypatch.undo()
+        return popen_wait(server)
+
+    cli("pca")
+    monkeypatch.delattr(os, "waitpid")
+    monkeypatch.setattr(subprocess.Popen, "wait", stop_then_wait)
+    assert str(port) in cli("ui", "--port", port, "--json").json["url"]
+    assert served == [True]

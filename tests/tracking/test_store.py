@@ -110,7 +110,7 @@ def test_models_go_to_the_registry_of_mlflow_s_variable(cli, table, empty_databa
 
 
 CALLER = """
-import logging, os, sys
+import logging, os, sklearn
 before = dict(os.environ)
 import accentsep.tracking.models, accentsep.models.pyfunc
 assert os.environ == before
