@@ -8,7 +8,6 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from accentsep import options as o
 from accentsep.api import command
 from accentsep.choices import Split
-from accentsep.errors import InputError
 from accentsep.result import TrackedResult, detail, optional
 
 if TYPE_CHECKING:
@@ -105,10 +104,10 @@ def run_search(
     from accentsep.search.definition import Definition, check_options
     from accentsep.search.sources import Source
     from accentsep.search.storage import find_study
-    from accentsep.tracking.location import locate
     from accentsep.tracking.search import Session, run_study
+    from accentsep.tracking.store import study_home
 
-    home = locate().home
+    home = study_home()
     stored = find_study(study, home, storage) if study else None
     source = Source.of(data, options, stored.record if stored else None, home.parent)
     table = load(source.data, **{**options, **source.options})
@@ -125,11 +124,12 @@ def _conclude(study: "OpenStudy", register_as: str | None) -> SearchResult:
     """Log and register the best model, and bring the study's parent run up to date."""
     from accentsep.search.trials import trial_table
     from accentsep.tracking import models
+    from accentsep.tracking.study import RunsDeleted
 
     stored, data, tracker = study.stored, study.task.data, study.runs
     objective, by_groups = study.task.objective, stored.definition.settings.get("split") == "groups"
     if not (best := stored.best_trial(tracker.store.has_run)):
-        raise InputError(f"every trial of study {stored.name!r} was deleted; raise `n_trials`")
+        raise RunsDeleted(f"every trial of study {stored.name!r} was deleted; raise `n_trials`")
     front = [
         {**trial.params, "cv_error": objective.value(trial), "run_id": trial.run_id}
         for trial in objective.front(stored.trials)

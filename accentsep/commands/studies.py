@@ -22,9 +22,9 @@ class StudiesResult(Result):
 def run_studies(*, storage: Storage = None, **options: Unpack[Options]) -> StudiesResult:
     """List the studies, with their progress and best trials."""
     from accentsep.search.storage import list_studies
-    from accentsep.tracking.location import locate
+    from accentsep.tracking.store import study_home
 
-    studies, unreadable = list_studies(locate().home, storage)
+    studies, unreadable = list_studies(study_home(), storage)
     rows, best_trials = [], []
     for study in studies:
         best = study.best_trial()

@@ -34,9 +34,8 @@ def run_tracked(function: Callable[..., Tracked], options: dict[str, Any]) -> Tr
 def parameters(function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
     """A command's options with their defaults, as run parameters."""
     own = inspect.signature(function).parameters.values()
-    values = {each.name: each.default for each in own if each.default is not each.empty} | {
-        **options
-    }
+    defaults = {each.name: each.default for each in own if each.default is not each.empty}
+    values = {**defaults, **options}
     kept = {key: value for key, value in values.items() if key not in _NOT_PARAMETERS}
     return kept | {"data": options["data"].name, "label": options["data"].label}
 

@@ -22,6 +22,7 @@ from accentsep.models import pyfunc
 from accentsep.models.model import WEIGHTS, Model
 from accentsep.tracking import runs
 from accentsep.tracking.store import Store
+from accentsep.tracking.study import best_run_id
 
 _NAME = "accentsep"
 _load_pyfunc = pyfunc._load_pyfunc
@@ -87,11 +88,8 @@ def register(store: Store, model_uri: str, run_id: str, name: str) -> str:
 def read(path: Path) -> Model | None:
     """The model in an MLflow model's folder or in a weights file, if `path` is either."""
     file = path / "data" / WEIGHTS if (path / "MLmodel").is_file() else path
-    return (
-        Model.from_bytes(file.read_bytes(), file)
-        if file.suffix == ".npz" and file.is_file()
-        else None
-    )
+    is_weights = file.suffix == ".npz" and file.is_file()
+    return Model.from_bytes(file.read_bytes(), file) if is_weights else None
 
 
 def fetch(store: Store, reference: str) -> Model | None:
@@ -101,10 +99,8 @@ def fetch(store: Store, reference: str) -> Model | None:
             if ":/" in reference:
                 return _download(store, reference)
             if re.fullmatch(r"[0-9a-f]{32}", reference):
-                return Model.from_bytes(
-                    _weights_of_run(store, store.client.get_run(reference)),
-                    f"{WEIGHTS} of run {reference}",
-                )
+                weights = _weights_of_run(store, store.client.get_run(reference))
+                return Model.from_bytes(weights, f"{WEIGHTS} of run {reference}")
         except MlflowException as error:
             if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
                 raise
@@ -113,7 +109,7 @@ def fetch(store: Store, reference: str) -> Model | None:
 
 def _weights_of_run(store: Store, run: Run) -> bytes:
     runs.require_known_format(run)
-    run_id = run.data.tags.get("accentsep.best_run_id", run.info.run_id)
+    run_id = best_run_id(store, run)
     if (content := runs.read_file(store, run_id, WEIGHTS)) is None:
         raise InputError(
             f"run {run_id} has no {WEIGHTS}; name a complete trial or a run of the command gaussian"

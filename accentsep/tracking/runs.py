@@ -72,7 +72,7 @@ def _origin() -> dict[str, str]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Hold back one Ctrl-C or SIGTERM until the block ends. A second one is not held."""
+    """Delay one Ctrl-C or SIGTERM until the block ends. A second one acts at once."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -189,7 +189,7 @@ def children(store: Store, parent: Run, where: str = "") -> list[Run]:
 
 
 def discard(store: Store, run: Run) -> None:
-    """Close a run that was cut short while it was written, and move it to MLflow's bin."""
+    """Close an unfinished run and its children, and delete them."""
     for child in children(store, run):
         discard(store, child)
     end(store, run, "KILLED")

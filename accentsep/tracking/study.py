@@ -1,7 +1,7 @@
 """A study in MLflow: one parent run, and a child for each trial.
 
-A trial goes to MLflow first and to Optuna second. Whatever a kill leaves between the two is
-settled by `recover`: a finished child is handed back to Optuna, and a half-written one is binned.
+A trial is written to MLflow first and to Optuna second. After a kill between the two, `recover`
+returns a finished run's trial for Optuna to store, and deletes an unfinished run.
 """
 
 import json
@@ -15,6 +15,7 @@ from mlflow.entities import Run
 from accentsep.errors import InputError
 from accentsep.report.summary import Summary
 from accentsep.runtime.serialise import from_record
+from accentsep.search.objectives import objectives
 from accentsep.search.trials import Trial
 from accentsep.tracking import runs
 from accentsep.tracking.store import STUDY_TAG, Store, run_page
@@ -22,12 +23,31 @@ from accentsep.tracking.store import STUDY_TAG, Store, run_page
 _TRIAL_TAG = "accentsep.trial"
 _RECORD_TAG = "accentsep.trial_record"
 _SUMMARY_TAG = "accentsep.summarised_trials"
-MODEL_TAG = "accentsep.model_uri"
+_MODEL_TAG = "accentsep.model_uri"
+_BEST_TAG = "accentsep.best_run_id"
+
+
+class RunsDeleted(InputError):
+    """A study cannot go on, because the MLflow runs that it needs are gone."""
 
 
 def summarised_trials(parent: Run | None) -> int:
     """How many trials the summary in a study's parent run covers."""
     return int(parent.data.tags.get(_SUMMARY_TAG, 0)) if parent else 0
+
+
+def best_run_id(store: Store, run: Run) -> str:
+    """For a study's parent, its best trial that has not been deleted; for any other run, itself."""
+    best = run.data.tags.get(_BEST_TAG)
+    if not best or store.has_run(best):
+        return best or run.info.run_id
+    finished = runs.children(store, run, "attributes.status = 'FINISHED'")
+    ranking = objectives()[run.data.params["objective"]].ranked([*map(_trial_of, finished)])
+    return str(ranking[0].run_id) if ranking else run.info.run_id
+
+
+def _trial_of(run: Run) -> Trial:
+    return from_record(Trial, json.loads(run.data.tags[_RECORD_TAG]) | {"run_id": run.info.run_id})
 
 
 class StudyRuns:
@@ -45,9 +65,9 @@ class StudyRuns:
         self._tags = {**tags, "accentsep.study": name}
         found = store.find(None, f"tags.`{STUDY_TAG}` = '{study_id}'", deleted=True)
         if not found and has_trials:
-            raise InputError(
+            raise RunsDeleted(
                 f"the runs of study {name!r} are not in this tracking store; "
-                "set MLFLOW_TRACKING_URI to the one that has them, or choose another --study"
+                "set MLFLOW_TRACKING_URI to the one that has them, or choose another `study`"
             )
         tags = {**self._tags, STUDY_TAG: study_id}
         self.parent: Run = found[0] if found else runs.start(store, f"study {name}", tags)
@@ -56,22 +76,20 @@ class StudyRuns:
         with store.reporting():
             store.require_active(self.parent.info.experiment_id)
         if self.parent.info.lifecycle_stage != "active":
-            raise InputError(
-                f"the run of study {name!r} was deleted; choose another --study, "
+            raise RunsDeleted(
+                f"the run of study {name!r} was deleted; choose another `study`, "
                 f"or restore it with: mlflow runs restore --run-id {self.run_id}"
             )
 
     def recover(self, number: int) -> Trial | None:
-        """Bin what was cut short; return trial `number` if only Optuna has not heard of it."""
+        """Delete unfinished runs. Return trial `number` if MLflow has it, since Optuna does not."""
         for run in runs.children(self.store, self.parent, "attributes.status = 'RUNNING'"):
             runs.discard(self.store, run)
         for run in runs.children(self.store, self.parent, f"tags.`{_TRIAL_TAG}` = '{number}'"):
             if run.info.status == "KILLED":
                 runs.discard(self.store, run)
             else:
-                return from_record(
-                    Trial, json.loads(run.data.tags[_RECORD_TAG]) | {"run_id": run.info.run_id}
-                )
+                return _trial_of(run)
         return None
 
     def record(self, trial: Trial, files: Mapping[str, bytes]) -> str:
@@ -107,23 +125,20 @@ class StudyRuns:
         """Bring the parent up to date. Its curves gain only the steps that they lack."""
         tags = dict(self._tags)
         runs.record_resumption(self.store, f"study {tags.pop('accentsep.study')}", summary, tags)
-        logged = [self.parent.data.tags.get(tag) for tag in ("accentsep.best_run_id", MODEL_TAG)]
-        if trials == summarised_trials(self.parent) and logged == [best, model]:
+        logged = [self.parent.data.tags.get(tag) for tag in (_BEST_TAG, _MODEL_TAG)]
+        covered = summarised_trials(self.parent)
+        if trials == covered and logged == [best, model]:
             return
         curves = {
-            key: {
-                step: value
-                for step, value in curve.items()
-                if step >= summarised_trials(self.parent)
-            }
+            key: {step: value for step, value in curve.items() if step >= covered}
             for key, curve in summary.curves.items()
         }
         link = run_page(self.parent.info.experiment_id, best)
         tags = {
             _SUMMARY_TAG: str(trials),
-            "accentsep.best_run_id": best,
+            _BEST_TAG: best,
             runs.NOTE_TAG: f"[Open the best trial]({link})\n\n{runs.markdown(summary.findings)}",
-            **({MODEL_TAG: model} if model else {}),
+            **({_MODEL_TAG: model} if model else {}),
         }
         runs.log_files(self.store, self.parent, summary.artifacts())
         runs.log(self.store, self.parent, metrics=summary.metrics, curves=curves)
