@@ -147,5 +147,6 @@ def test_later_formats_are_refused_rather_than_misread(folder):
         (STORED / "s.journal").read_text().replace('"format_version":1', '"format_version":99')
     )
     (folder / "mlruns/studies/s.journal").write_text(journal)
+    assert "later accentsep" in accentsep.run_studies().unreadable[0]
     with pytest.raises(accentsep.InputError, match="later accentsep"):
-        accentsep.run_studies()
+        accentsep.run_search(study="s")

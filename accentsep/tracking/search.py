@@ -49,7 +49,7 @@ def run_study(
     name: str | None, definition: Definition, data: Dataset, source: Source, session: Session
 ) -> Iterator[OpenStudy]:
     """Run the trials. The block then sums them up, while the study is still this process's own."""
-    name = name or f"{slug(data.name)}-{definition.digest()}"
+    is_named, name = name is not None, name or f"{slug(data.name)}-{definition.digest()}"
     task = make_task(definition.settings, data)
     with _executor(definition, task, session) as (submit, workers):
         store = Store(session.experiment)
@@ -65,7 +65,8 @@ def run_study(
                 _restore(study, tracker)
                 sampler = Sampler(study.definition, study.trials, workers)
                 grid = len(sampler.cells or ()) if definition.settings["grid_points"] else None
-                budget = session.n_trials or study.record.get("budget") or grid or DEFAULT_TRIALS
+                earlier = study.record.get("budget") if is_named else None
+                budget = session.n_trials or grid or earlier or DEFAULT_TRIALS
                 study.update(
                     data=data.name,
                     source=source.to_record(store.home.parent),
