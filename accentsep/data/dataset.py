@@ -28,7 +28,7 @@ class Dataset:
     groups: np.ndarray | None = None
     """(rows,) integers, equal within a speaker or other group."""
     group_noun: str = "groups"
-    """What sentences call the groups: "speakers", "inferred speakers", "groups"."""
+    """What sentences call the groups: "speakers", "inferred speakers", "groups" or "rows"."""
     positive: str | None = None
     """The class that was set against the rest, if any."""
     set_aside: dict[str, str] = field(default_factory=dict)

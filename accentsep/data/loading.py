@@ -55,7 +55,7 @@ def load(
             "high; give --group a column that those rows share."
         )
         found.set_aside[found.group] = "a group for nearly every row"
-        singletons, groups, found.group = groups, None, None
+        singletons, groups, noun, found.group = groups, None, "rows", None
     dataset = Dataset(
         name=table.name,
         X=matrix(found.features, rows),

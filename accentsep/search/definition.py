@@ -38,7 +38,8 @@ class Definition:
         given = check_options(given)
         options = DEFAULTS | given
         is_grid = options["sampler"] == "grid"
-        split = options.get("split", "rows" if data.groups is None else "groups")
+        grouped = data.groups is not None or data.singleton_groups is not None
+        split = options.get("split", "groups" if grouped else "rows")
         task = task or make_task(options | {"split": split}, data)
         smallest = min((len(train) for train, _ in task.folds), default=len(data.y))
         parameters = task.objective.parameters(Request(given, data.X, smallest, is_grid))
@@ -124,7 +125,9 @@ def make_task(settings: Mapping[str, Any], data: Dataset) -> Task:
     objective = objectives()[settings["objective"]]
     if not objective.trains_model:
         return Task(data, [], objective)
-    groups = split_groups(data, settings["split"])
+    # A group for nearly each row splits rows, but stored studies drew their folds by those groups.
+    singletons = data.singleton_groups if settings["split"] == "groups" else None
+    groups = split_groups(data, settings["split"]) if singletons is None else singletons
     folds = make_folds(data.X, data.y, groups, settings["folds"], settings["seed"], data.classes)
     return Task(data, folds, objective)
 

@@ -62,8 +62,10 @@ def test_a_stream_without_its_length_is_read_whole(name, codec, options, tmp_pat
     # A loud start has a high bit rate, from which the length is underestimated.
     sound = np.append(np.random.default_rng(0).uniform(-0.5, 0.5, RATE // 4), SPEECH)
     whole = features(encode(tmp_path / name, codec, sound, **options))
-    piped = features(encode(tmp_path / name, codec, sound, piped=True, **options))
-    np.testing.assert_allclose(piped, whole, atol=0.01)
+    piped = encode(tmp_path / name, codec, sound, piped=True, **options)
+    if codec == "flac":  # The header's count of samples is zero when it is unknown.
+        piped.write_bytes((content := piped.read_bytes())[:22] + bytes(4) + content[26:])
+    np.testing.assert_allclose(features(piped), whole, atol=0.01)
 
 
 @pytest.mark.parametrize(

@@ -60,3 +60,12 @@ def test_such_a_table_keeps_the_fingerprint_that_release_0_1_0_stored(cli):
     assert (
         found["fingerprint"] == "ffade3707e15101a2dc0fc67834cbc9352002b32da17cc9903f09e8df9eb0004"
     )
+
+
+def test_a_study_split_by_such_groups_resumes_and_says_that_it_holds_out_rows(bands, cli):
+    bands.assign(name=[f"clip{row}" for row in bands.index]).to_csv("t.csv", index=False)
+    words = ["search", "--data", "t.csv", "--group", "name", "--method", "generative"]
+    first = cli(*words, "--split", "groups", "--n-trials", 1, "--json").json
+    resumed = cli(*words, "--n-trials", 2)
+    assert first["study"] in resumed.out
+    assert "with rows held out" in resumed.out
