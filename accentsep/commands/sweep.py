@@ -1,11 +1,13 @@
 """Perceptron errors against the number of components, for each gamma."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from pydantic import PositiveInt
 
 from accentsep.api import tracked
+from accentsep.choices import Scale
 from accentsep.errors import InputError
 from accentsep.options import (
     Epochs,
@@ -24,7 +26,7 @@ from accentsep.options import (
 from accentsep.result import TrackedResult, detail, optional
 
 if TYPE_CHECKING:
-    from accentsep.separability.sweep import Sweep
+    from accentsep.data import Dataset
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -35,7 +37,15 @@ class SweepResult(TrackedResult):
     """For each gamma and count; None beyond the gamma's rank."""
     first_error_free: dict[str, Any] | None
     shuffled_errors: list[int | None] | None = optional()
-    sweep: "Sweep" = detail()
+    data: "Dataset" = detail()
+    space: str = detail()
+    scale: Scale = detail()
+    epochs: int = detail()
+    best_cell: tuple[int, int] = detail()
+    """Where `errors` is lowest."""
+    skips_counts: bool = detail()
+    stops_early: bool = detail()
+    """Whether the default limit, and not the space or the caller, ended the counts."""
 
 
 @tracked
@@ -65,9 +75,13 @@ def run_sweep(
         n_components: The largest count (default: all, or 500 on a table of over 1,200 rows).
         step: Distance between counts (default: 1, or what keeps a large table to seconds).
     """
+    import numpy as np
+
+    from accentsep import spaces
     from accentsep.data import load
-    from accentsep.separability.projections import choose_gammas
-    from accentsep.separability.sweep import sweep_components
+    from accentsep.estimators import perceptron_grid as grid
+    from accentsep.runtime.workers import worker_count
+    from accentsep.separability.projections import all_singular_vectors, choose_gammas
 
     resolve_space(
         space,
@@ -83,18 +97,40 @@ def run_sweep(
         raise InputError("`space='pca-full'` has columns of unit length; drop `projection`")
     table = load(data, **options)
     gammas = choose_gammas(table.X, space, scale, listed(gamma), gamma_rule)
-    counts = (min_components, n_components, step)
-    sweep = sweep_components(
-        table, space, scale, gammas, projection, counts, epochs, not no_bias, seed, workers
-    )
-    cells = [[int(cell) if cell >= 0 else None for cell in curve] for curve in sweep.errors]
-    row, column = sweep.best_cell
-    best = {"gamma": gammas[row], "n_components": int(sweep.counts[column])}
+    X, rows, low = spaces.scaled(scale, table.X), len(table.y), min_components
+    landmarks = spaces.landmarks_for(rows)
+    widths: dict[str, int] = {"pca-full": rows, "kpca": landmarks or rows - 1}
+    available = widths.get(space, len(X[0]))
+    usual = available if space == "raw" else spaces.default_components(rows)
+    high = max(low, min(n_components or usual, available))
+
+    def curve(gamma: float | None) -> tuple[np.ndarray, np.ndarray]:
+        return spaces.enter_space(X, space, "none", gamma, high, projection)[0], table.y
+
+    curves: list[grid.Curve] = [partial(curve, each) for each in gammas]
+    if space == "pca-full":
+        basis, shuffled = all_singular_vectors(X), np.random.default_rng(seed).permutation(table.y)
+        curves = [lambda: (basis, table.y), lambda: (basis, shuffled)]
+    usual_step = grid.default_step(low, high, len(curves) * epochs * rows, len(table.classes))
+    counts = grid.counts_between(low, high, step or usual_step)
+    each = spaces.kernel_bytes(rows, landmarks) if space == "kpca" else 2 * X.nbytes
+    errors = grid.error_grid(curves, counts, epochs, not no_bias, seed, worker_count(workers, each))
+    if not (filled := np.isfinite(errors).any(axis=0)).any():
+        raise InputError(f"this space has fewer than {low:,} columns; lower `min_components`")
+    cells = [[None if np.isnan(cell) else int(cell) for cell in line] for line in errors[:, filled]]
+    row, column = grid.best_cell(errors[: len(gammas)])
+    best = {"gamma": gammas[row], "n_components": int(counts[column])}
     return SweepResult(
         gammas=[each for each in gammas if each is not None],
-        components=sweep.counts.tolist(),
+        components=counts[filled].tolist(),
         errors=cells[: len(gammas)],
         first_error_free=best if cells[row][column] == 0 else None,
         shuffled_errors=cells[1] if space == "pca-full" else None,
-        sweep=sweep,
+        data=table,
+        space=space,
+        scale=scale,
+        epochs=epochs,
+        best_cell=(row, column),
+        skips_counts=not step and usual_step > 1,
+        stops_early=not n_components and high < available,
     )

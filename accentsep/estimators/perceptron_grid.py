@@ -84,6 +84,12 @@ def error_grid(
     return errors
 
 
+def best_cell(errors: np.ndarray) -> tuple[int, int]:
+    """(row, column) of the fewest errors. Ties go to the lowest count, then to the first row."""
+    column, row = divmod(int(np.nanargmin(errors.T)), len(errors))
+    return row, column
+
+
 def first_error_free_count(Z: np.ndarray, y: np.ndarray, n_gammas: int, seed: int) -> int | None:
     """For a default perceptron. All the gammas together get a third of GRID_WORK."""
     step = default_step(1, Z.shape[1], 3 * n_gammas * EPOCHS * len(Z), y.max() + 1)

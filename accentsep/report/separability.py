@@ -98,9 +98,9 @@ def _control(control: Control, result: "SeparabilityResult") -> str:
     columns = (best and best.fewest.count) or result.columns
     sentence = (
         f"The true labels {'beat' if control.significant else 'do not clearly beat'} chance over "
-        f"{control.unit} (p = {control.p_value:.3g}): of {count(tried, 'shuffle')}, "
-        f"{control.as_good or 'none'} {'may ' if None in control.separable else 'can '}be "
-        f"separated in {count(columns, NOUNS[result.asked.space])} too."
+        f"{control.unit} (p = {control.p_value:.3g}): {control.as_good or 'none'} of "
+        f"{count(tried, 'shuffle')} {'may ' if None in control.separable else 'can '}be "
+        f"separated in {count(columns, NOUNS[result.asked.space])}."
     )
     if tried < LEAST_SHUFFLES:
         sentence += f" A p-value of 0.05 takes at least --controls {LEAST_SHUFFLES}."

@@ -13,7 +13,7 @@ from accentsep.report.canvas import COLOURS, new_figure
 from accentsep.report.summary import Plot, Summary, Table
 from accentsep.report.wording import NOUNS, approximation, columns_phrase
 from accentsep.runtime.console import count
-from accentsep.spaces import LinearSpace
+from accentsep.spaces import LinearSpace, scaled
 
 if TYPE_CHECKING:
     from accentsep.commands.sweep import SweepResult
@@ -22,40 +22,44 @@ MOST_CURVES = 7
 
 
 def summarise(result: "SweepResult") -> Summary:
-    sweep, (row, column) = result.sweep, result.sweep.best_cell
-    counts, errors, fewest = sweep.counts, sweep.errors, int(sweep.errors[row, column])
-    where = columns_phrase(sweep.space, counts[column], sweep.gammas[row])
-    perceptron = f"After {count(sweep.epochs, 'epoch')}, the perceptron"
+    (row, column), rows = result.best_cell, len(result.data.y)
+    counts, errors = np.array(result.components), np.array(result.errors, dtype=float)
+    fewest, lowest = int(errors[row, column]), np.nanmin(errors, axis=0).tolist()
+    where = columns_phrase(
+        result.space, counts[column], result.gammas[row] if result.gammas else None
+    )
+    perceptron = f"After {count(result.epochs, 'epoch')}, the perceptron"
     findings = [
         f"{perceptron} is first free of training errors with {where}."
         if fewest == 0
-        else f"{perceptron} errs at every count; at best on {fewest:,} of {len(sweep.X):,} rows, "
+        else f"{perceptron} errs at every count; at best on {fewest:,} of {rows:,} rows, "
         f"with {where}.",
         "Errors prove nothing about separability: `accentsep separability` answers exactly.",
     ]
     names = [f"gamma {gamma:.6g}" for gamma in result.gammas] or ["errors"]
-    if sweep.space == "pca-full":
-        names, best = ["true labels", "shuffled labels"], errors[1].argmin()
+    if result.shuffled_errors:
+        shuffled = np.array(result.shuffled_errors, dtype=int)
+        names, errors = ["true labels", "shuffled labels"], np.vstack([errors, shuffled])
+        rank = len(LinearSpace().fit(scaled(result.scale, result.data.X)).eigenvalues_)
         findings[1] = (
-            f"Only the first {len(LinearSpace().fit(sweep.X).eigenvalues_)} of these vectors are "
-            "principal components. The others are arbitrary and fit shuffled labels too, down to "
-            f"{count(int(errors[1, best]), 'error')} with {counts[best]}. PCA is linear, so it "
-            "cannot make classes separable."
+            f"Only the first {rank} of these vectors are principal components. The others are "
+            f"arbitrary and fit shuffled labels too, down to {count(shuffled.min(), 'error')} "
+            f"with {counts[shuffled.argmin()]}. PCA is linear, so it cannot make classes separable."
         )
-    if (step := sweep.default_step or 1) > 1:
+    if result.skips_counts and len(counts) > 1:
+        step = counts[1] - counts[0]
         findings.append(f"To save time the counts go up by {step}; --step 1 tries each.")
-    if sweep.default_limit:
-        findings.append(f"The counts stop at {sweep.default_limit:,}; --n-components goes further.")
-    columns = f"{NOUNS[sweep.space]}s"
+    if result.stops_early:
+        findings.append(f"The counts stop at {counts[-1]:,}; --n-components goes further.")
+    columns = f"{NOUNS[result.space]}s"
     plots = {"errors": _curves_plot(counts, errors, names, columns)}
     if len(result.gammas) > 1:
         plots["grid"] = _grid_plot(counts, errors, result.gammas, None if fewest else (row, column))
     table = pd.DataFrame(errors.T, columns=[name.capitalize() for name in names]).astype("Int64")
     table.insert(0, columns.capitalize(), counts)
-    lowest = np.nanmin(errors[: len(sweep.gammas)], axis=0).tolist()
     return Summary(
         "Perceptron sweep",
-        [*findings, *approximation(sweep.space, len(sweep.X))],
+        [*findings, *approximation(result.space, rows)],
         params={"gammas": result.gammas},
         metrics={"fewest_errors": fewest}
         | ({} if fewest else {"first_error_free": counts[column]}),

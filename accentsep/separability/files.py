@@ -14,6 +14,7 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from accentsep.data import Dataset, load
 from accentsep.errors import InputError
@@ -23,7 +24,11 @@ from accentsep.separability.certificates import Verdict, multipliers_hold, weigh
 from accentsep.separability.components import MAX_ROTATION
 from accentsep.separability.projections import SpaceSpec
 
-_KEYS = {1: {"features", "labels"}, 2: {"table_digest", "space", "columns"}}
+_KEYS = {
+    1: [{"features", "labels"}, {"weights"}, {"multipliers"}],
+    2: [{"table_digest", "space", "columns"}, {"weights"}, {"multipliers", "cells"}],
+}
+"""By format: the keys of every file, then those of each kind of proof."""
 _LEAST_ROTATION = 1e-10
 """Allowed for in recomputed components, even where the eigenvalues are far apart."""
 
@@ -77,7 +82,8 @@ def check_certificate(file: str | os.PathLike[str], data: Any = None, **options:
         space, columns = SpaceSpec(**json.loads(str(arrays["space"]))), int(arrays["columns"])
         Z, y = table.X, table.y
         if space.space != "raw":
-            components = space.components(table.X)
+            with threadpool_limits(1):  # as in the run, so that rounding is the same
+                components = space.components(table.X)
             Z = components.Z[:, :columns]
             slack = np.clip(components.rotation[Z.shape[1] - 1], _LEAST_ROTATION, MAX_ROTATION)
         if multipliers is not None:
@@ -100,8 +106,8 @@ def is_certificate(path: Path) -> bool:
 def _read(path: Path) -> dict[str, np.ndarray]:
     with suppress(ValueError, TypeError, KeyError, EOFError, BadZipFile), path.open("rb") as stream:
         arrays = dict(np.lib.npyio.NpzFile(stream))
-        proof = arrays.keys() - {"format_version"} ^ _KEYS[int(arrays["format_version"])]
-        if proof in ({"weights"}, {"multipliers"}, {"multipliers", "cells"}):
+        shared, *proofs = _KEYS[int(arrays["format_version"])]
+        if any(arrays.keys() == {"format_version"} | shared | proof for proof in proofs):
             return arrays
     raise InputError(f"{path} is not a certificate, or needs a later accentsep")
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from accentsep.choices import Projection, Scale, Space
 from accentsep.errors import InputError
+from accentsep.runtime.memory import require_memory
 from accentsep.separability.certificates import Verdict
 from accentsep.separability.components import FewestComponents, fewest_components, stable_verdict
 from accentsep.separability.verdicts import first_equal_rows
@@ -74,6 +75,17 @@ def choose_gammas(
         return [None]
     from_rule = variance_gammas if rule == "variance" else median_gammas
     return [*(sorted(set(given)) or from_rule(scaled(scale, X)))]
+
+
+def all_singular_vectors(X: np.ndarray) -> np.ndarray:
+    """(rows, rows): the principal components at unit length, then an arbitrary completion."""
+    if len(X) > EXACT_ROWS:
+        raise InputError(
+            f"`space='pca-full'` takes at most {EXACT_ROWS:,} rows and this table has {len(X):,}; "
+            "use `space='pca'`"
+        )
+    require_memory(32 * len(X) ** 2, f"pca-full on {len(X):,} rows", "use `space='pca'`")
+    return np.linalg.svd(X - X.mean(axis=0), full_matrices=X.shape[1] < len(X))[0]
 
 
 def require_exact_kernel(rows: int) -> None:

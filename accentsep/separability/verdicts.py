@@ -80,12 +80,11 @@ def with_few_blocking_rows(verdict: Verdict) -> Verdict:
     whitened = whiten(X)
     A = Constraints(whitened.Z, y, n_classes, np.flatnonzero(verdict.multipliers))
     if len(A) * A.unknowns**2 <= SPARSIFY_WORK:
-        with suppress(RuntimeError), np.errstate(all="ignore"):  # nnls ran out of steps
+        with suppress(RuntimeError), np.errstate(all="ignore"):  # nnls may run out of steps
             values, _ = nnls(with_ones(A.dense()).T, np.append(np.zeros(A.unknowns), 1.0))
             if (kept := values > 1e-12).any():
-                few = _checked_multipliers(
-                    InfeasibilityCertificate(A.subset(kept), values[kept]), X, whitened
-                )
+                sparse = InfeasibilityCertificate(A.subset(kept), values[kept])
+                few = _checked_multipliers(sparse, X, whitened)
                 return verdict if few is None else replace(verdict, multipliers=few)
     return verdict
 

@@ -6,6 +6,7 @@ import pytest
 
 from accentsep import run_pca, run_perceptron, run_sweep
 from accentsep.errors import InputError
+from accentsep.estimators import perceptron_grid
 from accentsep.spaces import KernelSpace, kernel
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
@@ -62,6 +63,16 @@ def test_a_sweep_of_pca_stops_at_the_rank(accent):
     assert (result.components[-1], result.first_error_free) == (12, None)
     with pytest.raises(InputError, match="lower `min_components`"):
         run_sweep(data=accent, space="pca", min_components=13)
+
+
+def test_a_sweep_says_which_counts_it_left_out(table, monkeypatch):
+    monkeypatch.setattr(perceptron_grid, "GRID_WORK", 6e5)
+    monkeypatch.setattr("accentsep.spaces.default_components", lambda rows: 40)
+    result = run_sweep(data=table, gamma=0.1)
+    assert result.components == [*range(1, 40, 3), 40]
+    assert "go up by 3" in result.findings[2]
+    assert "stop at 40" in result.findings[3]
+    assert len(run_sweep(data=table, gamma=0.1, step=5, n_components=20).findings) == 2
 
 
 def test_an_approximation_is_declared(accent, monkeypatch):

@@ -4,8 +4,7 @@ from numpy.testing import assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
 from accentsep.estimators.perceptron import MulticlassPerceptron, epoch_orders, run_epoch
-from accentsep.estimators.perceptron_grid import error_grid
-from accentsep.separability.sweep import Sweep
+from accentsep.estimators.perceptron_grid import best_cell, error_grid
 from accentsep.spaces import KernelSpace
 
 
@@ -58,11 +57,8 @@ def test_each_grid_cell_is_one_fit(bias, workers):
 
 
 def test_the_first_error_free_cell_has_the_fewest_components():
-    errors = np.array([[3, 2, 0], [np.nan, 0, 0], [1, 0, 1]])
-    assert Sweep(np.eye(3), "kpca", [1, 2, 3], 10, np.arange(3), errors, 1, None).best_cell == (
-        1,
-        1,
-    )
+    assert best_cell(np.array([[3, 2, 0], [np.nan, 0, 0], [1, 0, 1]])) == (1, 1)
+    assert best_cell(np.array([[np.nan, 2], [3, 2]])) == (0, 1)
 
 
 def test_every_kernel_component_leaves_no_errors(accent):
