@@ -2,7 +2,7 @@
 
 import base64
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import pandas as pd
@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from accentsep.report.summary import Plot, Table
-from accentsep.result import jsonable
+from accentsep.result import Result, jsonable
 
 MOST_ROWS = 80
 
@@ -21,23 +21,18 @@ class Section:
 
     title: str
     findings: list[str]
-    leading: int
-    plots: list[dict[str, Any]]
-    tables: list[dict[str, Any]]
-    values: dict[str, Any]
+    leading: int = 1
+    plots: list[dict[str, Any]] = field(default_factory=list)
+    tables: list[dict[str, Any]] = field(default_factory=list)
+    values: dict[str, Any] = field(default_factory=dict)
     run_id: str = ""
 
     @classmethod
-    def of(cls, result: Any) -> Self:
-        plots, tables = map(_plot, result.plots.values()), map(_table, result.tables.values())
-        return cls(
-            result.title,
-            [*result.findings],
-            result.leading,
-            [*plots],
-            [*tables],
-            jsonable(result.values),
-        )
+    def of(cls, title: str, result: Result, run_id: str = "") -> Self:
+        plots = [_plot(plot) for plot in result.plots.values()]
+        tables = [_table(table) for table in result.tables.values()]
+        leading, values = result.summary.leading, jsonable(result.values)
+        return cls(title, [*result.findings], leading, plots, tables, values, run_id)
 
 
 def _plot(plot: Plot) -> dict[str, Any]:

@@ -1,39 +1,122 @@
 """An analysis in MLflow: a parent run, and a child for each stage, so that it can resume."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from typing import Any, NamedTuple
 
+from mlflow.entities import Run
+from mlflow.utils.autologging_utils import disable_autologging
+
+import accentsep
+from accentsep.data import Dataset
+from accentsep.errors import InputError, as_flags
+from accentsep.report.analyze import stage_title
+from accentsep.report.page import Section
 from accentsep.report.summary import Summary
+from accentsep.result import Result
+from accentsep.runtime.console import note, slug
+from accentsep.runtime.locks import owning
 from accentsep.tracking import runs
+from accentsep.tracking.jobs import data_tags, parameters
+from accentsep.tracking.location import digest
 from accentsep.tracking.store import Store
+from accentsep.tracking.study import RunsDeleted
 
 _ANALYSIS_TAG = "accentsep.analysis"
+_STUDY_NAME_TAG = "accentsep.analysis_study"
 _STAGE_TAG = "accentsep.stage"
 _SECTION_FILE = "section.json"
 
 
-class AnalysisRuns:
-    def __init__(self, store: Store, key: str, title: str, tags: Mapping[str, str]) -> None:
-        """Find the run of the analysis with this key, or start it."""
-        self.store, self._tags = store, tags
-        found = store.find(None, f"tags.`{_ANALYSIS_TAG}` = '{key}'")
-        self.parent = found[0] if found else runs.start(store, title, {**tags, _ANALYSIS_TAG: key})
+class Stage(NamedTuple):
+    name: str
+    function: Callable[..., Result]
+    options: dict[str, Any]
+    figures_only_if: str = ""
+    """A key of the result. Unless that is true, the report shows only the stage's findings."""
+
+
+@contextmanager
+def open_analysis(
+    data: Dataset, seed: int, n_trials: int | None, experiment: str | None
+) -> Iterator["Analysis"]:
+    """Resume the experiment's analysis of this table with these options, or start it."""
+    store = Store(experiment)
+    experiment_id = store.experiment_id()
+    table = [data.fingerprint, data.name, data.label, data.lines.tolist(), data.set_aside]
+    key = digest(json.dumps([table, seed, n_trials, accentsep.__version__]), 16)
+    name, title = f"{slug(data.name)}-{key[:8]}-{experiment_id}", f"analysis of {data.name}"
+    with owning(store.home / f".analysis-{key}.owner", f"the {title}"):
+        found = store.find([experiment_id], f"tags.`{_ANALYSIS_TAG}` = '{key}'")
+        tags = {**data_tags("analyze", data), _ANALYSIS_TAG: key, _STUDY_NAME_TAG: name}
+        parent = found[0] if found else runs.start(store, title, tags)
+        with runs.running(store, parent):
+            yield Analysis(store, parent, name, data)
+
+
+class Analysis:
+    def __init__(self, store: Store, parent: Run, name: str, data: Dataset) -> None:
+        self.parent, self.default_report = parent, store.home / "reports" / f"{name}.html"
+        self._store, self._name, self._data = store, name, data
+        self._tags = data_tags("analyze", data)
         self._finished = {}
-        for run in runs.children(store, self.parent):
+        for run in runs.children(store, parent):
             if run.info.status == "FINISHED":
                 self._finished[run.data.tags.get(_STAGE_TAG)] = run.info.run_id
             else:
                 runs.discard(store, run)
 
-    def stored(self, stage: str) -> dict[str, Any] | None:
-        """The report's section for a stage that an earlier command finished."""
-        if (run_id := self._finished.get(stage)) is None:
-            return None
-        content = runs.read_file(self.store, run_id, _SECTION_FILE)
-        return None if content is None else json.loads(content) | {"run_id": run_id}
+    def run(self, stages: list[Stage]) -> dict[str, Section]:
+        """The report's section for each stage, computed unless an earlier command finished it."""
+        sections = {}
+        for number, stage in enumerate(stages, 1):
+            title = stage_title(stage.name, stage.options.get("scale"))
+            note(f"[{number}/{len(stages)}] {title}")
+            with disable_autologging():  # a study turns it on again as it ends
+                compute = self._search if stage.name == "search" else self._compute
+                sections[stage.name] = self._stored(stage) or compute(stage, title)
+        return sections
 
-    def record(self, stage: str, result: Summary, section: dict[str, Any], started: int) -> str:
-        result.files[_SECTION_FILE] = json.dumps(section).encode()
-        tags = {**self._tags, _STAGE_TAG: stage}
-        return runs.record(self.store, result, tags, self.parent, started).info.run_id
+    def summarise(self, summary: Summary) -> None:
+        runs.fill(self._store, self.parent, summary)
+        runs.record_resumption(self._store, f"analysis of {self._data.name}", summary, self._tags)
+
+    def link(self, run_id: str) -> str:
+        return self._store.link(self.parent.info.experiment_id, run_id)
+
+    def _stored(self, stage: Stage) -> Section | None:
+        run_id = self._finished.get(stage.name)
+        content = runs.read_file(self._store, run_id, _SECTION_FILE) if run_id else None
+        return Section(**json.loads(content) | {"run_id": run_id}) if content else None
+
+    def _compute(self, stage: Stage, title: str) -> Section:
+        started = runs.now()
+        try:
+            result = stage.function(**stage.options)
+        except InputError as error:  # this table is too small or too large for one job, not for all
+            return Section(title, [f"{title} was left out: {as_flags(error)}."])
+        result.notice = self._data.notice or None
+        section, summary = Section.of(title, result), result.summary
+        if stage.figures_only_if and not result[stage.figures_only_if]:
+            section.plots, section.tables = [], []
+        summary.title = title
+        summary.params = parameters(stage.function, stage.options) | summary.params
+        summary.files[_SECTION_FILE] = json.dumps(asdict(section)).encode()
+        tags = {**self._tags, _STAGE_TAG: stage.name}
+        section.run_id = runs.try_to_record(self._store, summary, tags, self.parent, started)
+        return section
+
+    def _search(self, stage: Stage, title: str) -> Section:
+        """A study resumes by itself. One that was deleted, or has more trials, is replaced."""
+        name = self.parent.data.tags.get(_STUDY_NAME_TAG)  # version 0.1.0 used the default name
+        result = None
+        with suppress(RunsDeleted):
+            result = stage.function(**stage.options, study=name)
+        if result is None or result["finished_trials"] > stage.options["n_trials"]:
+            name = f"{self._name}-{uuid.uuid4().hex[:6]}"
+            runs.log(self._store, self.parent, tags={_STUDY_NAME_TAG: name})
+            result = stage.function(**stage.options, study=name)
+        return Section.of(title, result, result["run_id"])

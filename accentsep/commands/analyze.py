@@ -1,0 +1,160 @@
+"""Every job in turn, then one report. Stages that have finished are not done again."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Unpack
+
+from pydantic import PositiveInt
+
+from accentsep.api import command
+from accentsep.commands.describe import run_describe
+from accentsep.commands.evaluate import run_evaluate
+from accentsep.commands.pca import run_pca
+from accentsep.commands.perceptron import run_perceptron
+from accentsep.commands.search import run_search
+from accentsep.commands.select import run_select
+from accentsep.commands.separability import run_separability
+from accentsep.commands.sweep import run_sweep
+from accentsep.options import FilePath, Seed, Source, TrackedOptions, Workers
+from accentsep.result import Result, TrackedResult, detail
+
+if TYPE_CHECKING:
+    from accentsep.data import Dataset
+    from accentsep.report.page import Section
+    from accentsep.tracking.analysis import Stage
+
+MOST_RANKED = 30
+MOST_SWEPT = 200
+TUNING_ROWS = 800
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class AnalyzeResult(TrackedResult):
+    report: str
+    """The path of the HTML page."""
+    study: str
+    model_uri: str | None
+    scores: dict[str, Any]
+    """As `evaluate` gives them."""
+    runs: dict[str, str]
+    """The run id of each stage."""
+    data: "Dataset" = detail()
+    sections: "dict[str, Section]" = detail()
+    links: dict[str, str] = detail()
+    """The address of each stage's run."""
+    command: str = detail()
+    versions: str = detail()
+
+    @property
+    def findings(self) -> list[str]:
+        from accentsep.report.analyze import next_steps
+
+        return self.summary.findings + next_steps(self)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        answers = [sentence for sentence in self.summary.findings if sentence != self.notice]
+        return {"findings": answers, **super().values}
+
+
+@command
+def run_analyze(
+    *,
+    data: Source = "demo",
+    output: FilePath | None = None,
+    n_trials: PositiveInt | None = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    **options: Unpack[TrackedOptions],
+) -> AnalyzeResult:
+    """Answer every question about a table, in one HTML report.
+
+    Args:
+        output: Where to write the report (default: under mlruns/reports).
+        n_trials: Trials of each search (default: from the size of the table).
+    """
+    from accentsep.data import load
+    from accentsep.report.analyze import REPORT, command_line, is_report
+    from accentsep.runtime.files import Output
+    from accentsep.tracking import runs
+    from accentsep.tracking.analysis import open_analysis
+    from accentsep.tracking.jobs import parameters
+
+    chosen = Output(output, "a report", is_report, data) if output else None
+    table = load(data, **options)
+    experiment = options.get("experiment")
+    stages = _plan(table, n_trials, seed, workers, experiment)
+    given = {**options, "seed": seed or None, "n_trials": n_trials}
+    with open_analysis(table, seed, n_trials, experiment) as analysis:
+        file = chosen or Output(analysis.default_report, "a report", is_report)
+        sections = analysis.run(stages)
+        run_ids = {name: section.run_id for name, section in sections.items() if section.run_id}
+        result = AnalyzeResult(
+            report=str(file.path.resolve()),
+            study=sections["search"].values["study"],
+            model_uri=sections["search"].values["model_uri"],
+            scores=sections["evaluate"].values.get("scores", {}),
+            runs=run_ids,
+            run_id=analysis.parent.info.run_id,
+            notice=table.notice or None,
+            data=table,
+            sections=sections,
+            links={name: analysis.link(run_id) for name, run_id in run_ids.items()},
+            command=command_line(data, given),
+            versions=runs.versions(),
+        )
+        file.write(result.summary.files[REPORT])  # first, in case the store then fails
+        result.summary.params = parameters(run_analyze, {**given, "seed": seed, "data": table})
+        analysis.summarise(result.summary)
+    return result
+
+
+def _plan(
+    data: "Dataset", n_trials: int | None, seed: int, workers: int | None, experiment: str | None
+) -> "list[Stage]":
+    """The stages, sized to the table. One that cannot be split into folds is refused at once."""
+    from accentsep.data.dataset import has_uneven_spread
+    from accentsep.estimators.gaussian.comparison import compare_fits
+    from accentsep.spaces import ALL_COMPONENTS_ROWS, EXACT_ROWS
+    from accentsep.tracking.analysis import Stage
+    from accentsep.validation.splits import make_folds
+
+    rows, features = data.X.shape
+    trials, inner_trials, folds = _budget(data, n_trials)
+    make_folds(data.X, data.y, data.groups, folds, seed, data.classes)
+    scale = "standard" if has_uneven_spread(data.X) else "none"
+    shared = {"data": data, "seed": seed, "workers": workers, "folds": folds, "scale": scale}
+    stages = []
+
+    def add(name: str, job: Callable[..., Result], only_if: str = "", **own: Any) -> None:
+        function = inspect.unwrap(job)
+        takes = inspect.signature(function).parameters
+        options = {key: value for key, value in shared.items() if key in takes} | own
+        stages.append(Stage(name, function, options, figures_only_if=only_if))
+
+    add("describe", run_describe)
+    add("scatter", run_pca)
+    add("perceptron", run_perceptron)
+    add("raw", run_separability, scale="none")
+    # Unless the classes separate, the figures would repeat those of the raw features.
+    add("pca", run_separability, only_if="separable", space="pca")
+    if rows <= EXACT_ROWS:
+        add("kpca", run_separability, space="kpca")
+        add("sweep", run_sweep, n_components=MOST_SWEPT if rows > ALL_COMPONENTS_ROWS else None)
+    add("ranking", run_select, max_features=MOST_RANKED if features > 2 * MOST_RANKED else None)
+    add("training", compare_fits)
+    add("search", run_search, scale=(), n_trials=trials, experiment=experiment)
+    add("evaluate", run_evaluate, scale=(), n_trials=inner_trials, tuning_rows=TUNING_ROWS)
+    return stages
+
+
+def _budget(data: "Dataset", n_trials: int | None) -> tuple[int, int, int]:
+    """Trials of the study and of each inner search, and folds: fewer as the table grows."""
+    import numpy as np
+
+    rows = len(data.y)
+    trials = n_trials or int(np.clip(30_000 // rows, 12, 60))
+    inner = n_trials or (30 if rows <= 500 else 20)
+    distinct = np.unique(np.column_stack([data.y, data.X]), axis=0)[:, 0].astype(int)
+    return trials, inner, int(np.clip(np.bincount(distinct).min(), 2, 5 if rows <= 2000 else 3))
