@@ -94,6 +94,12 @@ def dump(database):
         return list(connection.iterdump())
 
 
+def collect_garbage(folder):
+    uri = f"sqlite:///{folder}/mlflow.db"
+    done = call([*MLFLOW, "gc", "--backend-store-uri", uri, "--tracking-uri", uri])
+    assert done.returncode == 0, done.stderr
+
+
 def open_study(name, storage):
     if "://" not in str(storage):
         storage = JournalStorage(JournalFileBackend(str(storage)))

@@ -9,7 +9,7 @@ from PIL import Image
 
 import accentsep
 from accentsep.estimators.selection.analysis import RankingAnalysis
-from tests.support import all_runs, blobs
+from tests.support import ACCENTSEP, all_runs, blobs, call, collect_garbage, environment
 
 NAMES = ["<script>alert(1)</script>", "$x^$ \\frac", "=1+1"]
 
@@ -79,3 +79,85 @@ def test_a_stage_that_the_table_is_too_small_for_is_left_out_with_its_reason(cli
     assert "ranking" not in result.runs
     assert result.scores["groups"]["accentsep"]["accuracy"] == 0
     assert {run.info.status for run in all_runs(client)} == {"FINISHED"}
+
+
+@pytest.fixture
+def analyze(cli):
+    """`analyze` on a table so small that it takes seconds."""
+    blobs(["a", "b"], rows=3).iloc[:, [0, 1, 5]].to_csv("tiny.csv", index=False)
+    return lambda *options: cli("analyze", "--data", "tiny.csv", "--json", *options)
+
+
+def trial_count(client, result):
+    parents = [run.data.tags.get("mlflow.parentRunId") for run in all_runs(client)]
+    return parents.count(result["runs"]["search"])
+
+
+def test_a_report_matches_its_own_trials_and_experiment(analyze, cli, client):
+    longer, shorter = analyze("--n-trials", 3).json, analyze("--n-trials", 2).json
+    assert (trial_count(client, longer), trial_count(client, shorter)) == (3, 2)
+    assert "best of 2 trials" in Page(shorter["report"]).text
+
+    other = analyze("--n-trials", 2, "--experiment", "other").json
+    assert other["report"] != shorter["report"]
+    own = client.get_experiment_by_name("other").experiment_id
+    for run_id in (other["run_id"], *other["runs"].values()):
+        assert client.get_run(run_id).info.experiment_id == own
+
+    assert (
+        cli("search", "--data", "tiny.csv", "--study", shorter["study"], "--n-trials", 4).code == 0
+    )
+    again = analyze("--n-trials", 2).json
+    assert (again["run_id"], trial_count(client, again)) == (shorter["run_id"], 2)
+
+
+def test_an_analysis_whose_study_was_deleted_searches_anew(analyze, client, folder):
+    result = first = analyze("--n-trials", 1).json
+    for key, collected in [("study", False), ("study", True), ("only trial", False)]:
+        parent = result["runs"]["search"]
+        best = client.get_run(parent).data.tags["accentsep.best_run_id"]
+        client.delete_run(parent if key == "study" else best)
+        if collected:
+            collect_garbage(folder)
+        result = analyze("--n-trials", 1).json
+        assert result["runs"]["search"] != parent
+        assert result["runs"] | {"search": ""} == first["runs"] | {"search": ""}
+        assert client.get_run(first["run_id"]).info.status == "FINISHED"
+
+
+def test_the_report_replaces_only_a_report(analyze, client, folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+    (folder / "mine.html").write_text("<!doctype html>\n<p>My own page")
+    for name in ("mine.html", "mlflow.db", "~/tiny.csv"):
+        assert analyze("--n-trials", 1, f"--output={name}").code == 2
+    assert "My own page" in (folder / "mine.html").read_text()
+    assert not all_runs(client)
+    for _ in range(2):
+        assert analyze("--n-trials", 1, "--output=~/r.html").json["report"] == str(
+            folder / "r.html"
+        )
+
+
+def test_mlflow_run_gets_a_summary_of_an_analysis_that_it_resumes(analyze, client, monkeypatch):
+    results, launched = [], []
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", "0")
+    for _ in range(2):
+        launched.append(client.create_run("0").info.run_id)
+        monkeypatch.setenv("MLFLOW_RUN_ID", launched[-1])
+        results.append(analyze("--n-trials", 1).json)
+    assert results[0] == results[1]
+    assert results[0]["run_id"] == launched[0]
+    assert client.get_run(launched[1]).info.run_name == "resumed analysis of tiny.csv"
+    assert {run.info.experiment_id for run in all_runs(client)} == {"0"}
+
+
+def test_ipa_labels_print_where_the_code_page_is_cp1252(folder):
+    """As on Windows, when the output goes to a file."""
+    blobs(["æ", "ʊ"], rows=3).iloc[:, [0, 1, 5]].to_csv("ʃ.csv", index=False)
+    windows = environment(PYTHONIOENCODING="cp1252", PYTHONWARNDEFAULTENCODING="1")
+    command = [*ACCENTSEP, "analyze", "--data", "ʃ.csv", "--n-trials", 1]
+    done = call(command, env=windows, encoding="cp1252")
+    assert done.returncode == 0, done.stderr
+    assert "ʊ" in Page(*folder.glob("mlruns/reports/*.html")).text
+    by_locale = set(re.findall(r"accentsep/([\w/]+)\.py:\d+: EncodingWarning", done.stderr))
+    assert by_locale <= {"runtime/memory"}  # it reads a number, and only on Linux

@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from accentsep.settings.base import RunOptions
-from accentsep.workflows import gaussian_comparison
+from accentsep.estimators.gaussian.comparison import compare_fits
 
 
 def test_the_comparison_holds_out_speakers(accent):
-    result = gaussian_comparison.compute(RunOptions(), accent)
+    result = compare_fits(data=accent)
     fits = pd.DataFrame(result.fits).set_index(["fit", "covariance"])
     assert (fits.train_error["generative"] * 329).round().tolist() == [25, 76, 119]
     assert fits.train_error["trained", "diagonal"] < 0.2

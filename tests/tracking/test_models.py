@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from mlflow.pyfunc import scoring_server
 
-from tests.support import MLFLOW, QUICK, blobs, call
+from tests.support import QUICK, blobs, call, collect_garbage
 
 SEARCH = ["search", *QUICK, "--study", "s", "--n-trials", 4, "--register-as", "m", "--json"]
 LOAD = """
@@ -26,12 +26,6 @@ def labels(cli, model):
 def only_model(folder):
     (description,) = folder.rglob("MLmodel")
     return description.parent
-
-
-def collect_garbage(folder):
-    uri = f"sqlite:///{folder}/mlflow.db"
-    done = call([*MLFLOW, "gc", "--backend-store-uri", uri, "--tracking-uri", uri])
-    assert done.returncode == 0, done.stderr
 
 
 def test_a_model_predicts_in_an_environment_made_from_its_requirements(cli, table, tmp_path):
