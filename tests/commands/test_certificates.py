@@ -1,7 +1,7 @@
 """Certificates that runs log, that `--certificate` writes, and the check of both."""
 
 import io
-import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import pytest
 import accentsep
 from accentsep.data import load
 from accentsep.errors import InputError
-from accentsep.separability import check_certificate, verdicts
+from accentsep.separability import SpaceSpec, check_certificate, verdicts
 from tests.support import all_runs, blobs
 
 RELEASED = Path(__file__).parents[1] / "formats" / "1" / "certificate.npz"
@@ -101,14 +101,20 @@ def test_a_proof_is_refused_for_another_table_or_when_altered(cli, client, overl
 
 
 @pytest.mark.parametrize("gamma", [1e-5, 0.001, 0.1])
-def test_a_proof_holds_on_components_that_were_rounded_differently(client, accent, gamma):
-    """Asking for fewer components takes another LAPACK routine, as another machine might."""
+def test_a_proof_holds_on_components_that_round_differently(client, accent, monkeypatch, gamma):
+    """Fitting the rows in reverse order changes the rounding, as another machine would."""
     accentsep.run_separability(data=accent, gamma=gamma, controls=0)
-    for path, separable in zip(logged(client), (True, False), strict=True):
-        space = json.loads(str(np.load(path)["space"])) | {"n_components": 33}
-        again = check_certificate(altered(path, space=json.dumps(space)), accent)
-        assert again.separable is separable
-        assert not np.array_equal(again.features, check_certificate(path, accent).features)
+    paths, components = logged(client), SpaceSpec.components
+    here = check_certificate(paths[0], accent)
+
+    def in_reverse(space, X):
+        found = components(space, X[::-1])
+        return replace(found, Z=found.Z[::-1])
+
+    monkeypatch.setattr(SpaceSpec, "components", in_reverse)
+    at, below = (check_certificate(path, accent) for path in paths)
+    assert (at.separable, below.separable) == (True, False)
+    assert not np.array_equal(at.features, here.features)
 
 
 def test_the_written_certificate_is_whole(cli, overlapping):
