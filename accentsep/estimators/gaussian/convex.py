@@ -23,10 +23,8 @@ MAX_CELLS = 50_000_000
 ALWAYS_NEWTON = 100
 """Unknowns up to which the whole Hessian is the preconditioner from the start."""
 MAX_NEWTON = 2_000
-"""Unknowns up to which it takes over after CHEAP_ITERATIONS."""
-MAX_BLOCK = 200
-"""Terms above which the Hessian's diagonal is used first, in place of a block for each class."""
-CHEAP_ITERATIONS = 30
+"""Unknowns up to which it takes over after BLOCK_ITERATIONS."""
+BLOCK_ITERATIONS = 30
 DAMPING = 0.03
 """Times |gradient| / |x|, added to the Hessian so that no flat direction dominates a step."""
 MIN_PRECISION = 0.05
@@ -127,13 +125,11 @@ class Softmax:
         return self.whitening.undo(Gaussians(log_priors, whiten(shifts, inverses), factors))
 
     def _precondition(self, iteration: int) -> tuple[Solve, int]:
-        """Cheap approximations of the Hessian first, then costlier ones if convergence is slow."""
+        """A block for each class, then the whole Hessian: nearly separable classes need that."""
         n_classes, p = self.origin.shape
         unknowns = (n_classes - 1) * p
-        if p > MAX_BLOCK and iteration < CHEAP_ITERATIONS:
-            return self._diagonal(), CHEAP_ITERATIONS // 2
         is_small = unknowns <= ALWAYS_NEWTON or n_classes == 2
-        if is_small or (unknowns <= MAX_NEWTON and iteration >= CHEAP_ITERATIONS):
+        if is_small or (unknowns <= MAX_NEWTON and iteration >= BLOCK_ITERATIONS):
             return self._newton(), 4 + unknowns // 100
         return self._block_diagonal(), 5 + p // 20
 
@@ -169,14 +165,6 @@ class Softmax:
             return _centred(step.reshape(n_classes, p)).ravel()
 
         return solve
-
-    def _diagonal(self) -> Solve:
-        """The inverse of the Hessian's diagonal."""
-        posteriors = self._posteriors()
-        weights = posteriors * (1 - posteriors)
-        diagonal = np.einsum("n,pn,pn->p", weights.mean(axis=0), self.terms, self.terms)
-        steps = np.tile(1 / (diagonal + self.ridge + self.damping), len(weights))
-        return steps.__mul__
 
     def _block_diagonal(self) -> Solve:
         """The inverse of the Hessian's diagonal blocks."""
