@@ -1,49 +1,37 @@
 """Exact linear separability and honestly scored Gaussian classifiers, tracked in MLflow."""
 
+import pkgutil
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
 
-# Resolved on first use, so that `--help` does not wait for scikit-learn, numba or MLflow.
-_HOMES = {
-    "errors": ["InputError", "StoreError"],
-    "result": ["Result"],
-    "spaces": ["KernelSpace", "LinearSpace"],
-    "estimators.perceptron": ["MulticlassPerceptron"],
-    "estimators.gaussian": ["GaussianClassifier"],
-    "estimators.selection": ["ForwardSelector"],
-    "separability": ["check_separability"],
-    "workflows.api": [
-        "run_analyze",
-        "run_describe",
-        "run_evaluate",
-        "run_features",
-        "run_gaussian",
-        "run_pca",
-        "run_perceptron",
-        "run_predict",
-        "run_search",
-        "run_select",
-        "run_separability",
-        "run_studies",
-        "run_sweep",
-        "run_ui",
-    ],
+# Type checkers and editors read these names from __init__.pyi.
+_COMMANDS = [module.name for module in pkgutil.iter_modules([f"{__path__[0]}/commands"])]
+_MODULE_OF = {
+    "InputError": "errors",
+    "StoreError": "errors",
+    "Result": "result",
+    "KernelSpace": "spaces",
+    "LinearSpace": "spaces",
+    "GaussianClassifier": "estimators.gaussian",
+    "MulticlassPerceptron": "estimators.perceptron",
+    "ForwardSelector": "estimators.selection",
+    "check_certificate": "separability",
+    "check_separability": "separability",
+    **{f"run_{name}": f"commands.{name}" for name in _COMMANDS},
+    **{f"{name.title()}Result": f"commands.{name}" for name in _COMMANDS},
 }
-_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
+
 __all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
+    """Import on first use, so that `--help` and a served model load only what they need."""
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'accentsep' has no attribute {name!r}")
-    from accentsep.commands import find_commands
-
-    if name.removeprefix("run_") in (commands := find_commands()):
-        return commands[name.removeprefix("run_")]
     return getattr(import_module(f"accentsep.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *_MODULE_OF})

@@ -46,14 +46,9 @@ def program() -> NoReturn:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if arguments is None else arguments
-    from accentsep.workflows import cli
-
-    if words and words[0] in cli.COMMANDS and words[0] not in find_commands():
-        return cli.main(words)
     previous = signal.signal(signal.SIGTERM, _terminate)
     try:
-        words = _normalise(words)
+        words = _normalise(sys.argv[1:] if arguments is None else arguments)
         as_json = any(word in ("--json", *(f"--json={yes}" for yes in _TRUE)) for word in words)
         function, options = _parse([word for word in words if word.partition("=")[0] != "--json"])
         _return_to_launcher(options)

@@ -1,8 +1,10 @@
+import re
 import sys
 
 import pytest
 
-from accentsep.settings import COMMANDS
+from accentsep.api import option_types
+from accentsep.commands import find_commands
 from tests.support import all_runs, blobs, call
 
 
@@ -62,14 +64,15 @@ def test_flags_win_over_the_config_file(cli, folder, table):
     assert len(flagged["classes"]) == 2
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", find_commands())
 def test_help_explains_every_option(cli, capsys, command):
     with pytest.raises(SystemExit):
         cli(command, "--help")
     text = capsys.readouterr().out
-    for name, field in COMMANDS[command].model_fields.items():
-        assert f"--{name.replace('_', '-')}" in text
-        assert field.description
+    lines = {line.partition(":")[0]: line for line in text.split("\n  ")}
+    for name in option_types(find_commands()[command]):
+        (line,) = [lines[key] for key in lines if f"--{name.replace('_', '-')}" in key.split()]
+        assert re.match(r"[^:]*: [^\[]{8}", line), line
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,11 @@ import pytest
 import yaml
 
 import accentsep
-from accentsep.settings import COMMANDS, build
+from accentsep.api import read_config, validate
+from accentsep.commands import find_commands
 from tests.support import MLFLOW, PROJECT, all_runs, assert_stores_agree, call, course
 
+COMMANDS = find_commands()
 EXPERIMENTS = sorted((PROJECT / "experiments").glob("*.toml"))
 
 
@@ -29,15 +31,15 @@ def test_every_job_has_an_entry_point_and_a_function():
     assert points == {
         point: {"command": f"python -m accentsep {job}"} for point, job in jobs.items()
     }
-    for name, kind in COMMANDS.items():
-        assert getattr(accentsep, f"run_{name}").__doc__.startswith(kind.__doc__)
+    for name, function in COMMANDS.items():
+        assert getattr(accentsep, f"run_{name}") is function
 
 
 @pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda path: path.name)
 def test_an_experiment_file_loads_and_shows_its_command(path):
     text = path.read_text(encoding="utf-8")
     command = tomllib.loads(text)["command"]
-    assert "seed" in build(command, {}, path).model_fields_set
+    assert "seed" in validate(COMMANDS[command], read_config(COMMANDS[command], path))
     assert f"accentsep {command} --config experiments/{path.name}" in text
 
 

@@ -44,6 +44,9 @@ class Dataset:
     singleton_groups: np.ndarray | None = None
     """The codes of a group column that holds nothing out, since nearly each row has its own."""
 
+    feature_sets: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """Named sets of columns, by position in `features`, for a study to choose among."""
+
     @property
     def labels(self) -> np.ndarray:
         """(rows,) class names, for estimators whose errors should name a class."""

@@ -1,1 +1,0 @@
-"""One job a module: `run(settings)` returns a Result."""
