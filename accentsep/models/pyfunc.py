@@ -7,7 +7,7 @@ import pandas as pd
 
 from accentsep.models.model import Model
 
-REQUIREMENTS = ("mlflow", "numpy", "pandas", "scikit-learn", "scipy")
+REQUIREMENTS = ("mlflow-skinny", "numpy", "pandas", "scikit-learn", "scipy")
 """accentsep's own code travels with the model, so that it is never fetched from an index."""
 
 

@@ -14,8 +14,11 @@ from tests.support import QUICK, blobs, call, collect_garbage
 
 SEARCH = ["search", *QUICK, "--study", "s", "--n-trials", 4, "--register-as", "m", "--json"]
 LOAD = """
-import sys, mlflow, pandas
-print(mlflow.pyfunc.load_model(sys.argv[1]).predict(pandas.read_csv("table.csv")).to_json())
+import sys, mlflow, pandas, uvicorn
+from mlflow.pyfunc import scoring_server
+model = mlflow.pyfunc.load_model(sys.argv[1])
+scoring_server.init(model)  # what `mlflow models serve` runs
+print(model.predict(pandas.read_csv("table.csv")).to_json())
 """
 
 
