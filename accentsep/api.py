@@ -82,9 +82,6 @@ def validate(function: Callable[..., Result], options: Mapping[str, Any]) -> dic
             raise InputError(f"`{key}` cannot be {value!r}") from None
         except ValidationError as error:
             raise InputError(explain(key, error)) from None
-    for key, option in inspect.signature(function).parameters.items():
-        if key in types and key not in checked and option.default is option.empty:
-            raise InputError(f"{name} needs `{key}`")
     return checked
 
 

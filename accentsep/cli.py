@@ -109,9 +109,7 @@ def _parse(words: list[str]) -> tuple[Callable[..., Result], dict[str, Any]]:
         version=accentsep.__version__,
         help_formatter="plain",
         help_epilogue="With any command, --json prints one JSON object and nothing else.",
-        default_parameter=Parameter(
-            converter=_as_typed, negative=(), required=False, allow_repeating=True
-        ),
+        default_parameter=Parameter(converter=_as_typed, negative=(), allow_repeating=True),
     )
     commands = find_commands()
     for name, function in commands.items():

@@ -30,7 +30,7 @@ from tests.support import all_runs, blobs, call
         ("search --data table.csv --group none --split groups", "--group"),
         ("search --data table.csv --split rows --folds 25", "class 'a' has 24 distinct rows"),
         ("search --data table.csv --storage nonsense", "nonsense"),
-        ("search --n-trails 3", "did you mean --n-trials?"),
+        ("search --n-trails 3", "Did you mean --n-trials?"),
         ("search table.csv", "--data PATH"),
         ("search --config absent.toml", "absent.toml"),
         ("analyze --data table.csv --output table.csv/report.html", "table.csv"),
@@ -54,6 +54,11 @@ def test_a_folder_that_cannot_be_written_is_named(cli, folder, table):
     refused = cli("pca", "--data", table)
     assert refused.code == 2
     assert "writable" in refused.err.splitlines()[-1]
+
+
+def test_a_config_file_may_give_an_option_that_is_needed(cli, folder):
+    (folder / "job.toml").write_text('model = "from the file"')
+    assert "'from the file'" in cli("predict", "--config", "job.toml").err
 
 
 def test_flags_win_over_the_config_file(cli, folder, table):

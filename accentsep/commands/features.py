@@ -12,6 +12,8 @@ from accentsep.result import Result, detail
 from accentsep.runtime.files import Output
 
 if TYPE_CHECKING:
+    if source is None:  # not a required argument, since `config` may give it
+        raise InputError("features needs `source`: a folder or a manifest of recordings")
     import pandas as pd
 
     from accentsep.audio.feature_sets import FeatureSet
@@ -33,7 +35,7 @@ class FeaturesResult(Result):
 
 @command
 def run_features(
-    source: FilePath,
+    source: FilePath | None = None,
     *,
     output: FilePath = Path("features.csv"),
     extract: Several[str] = "mfcc",
@@ -61,6 +63,8 @@ def run_features(
         group: A manifest's column of groups, or none (default: one named like a speaker).
         missing: Stop at a recording that is absent, unreadable or silent, or drop it.
     """
+    if source is None:  # not a required argument, since `config` may give it
+        raise InputError("features needs `source`: a folder or a manifest of recordings")
     import pandas as pd
 
     from accentsep.audio import settings

@@ -40,7 +40,7 @@ class PredictResult(Result):
 @command
 def run_predict(
     *,
-    model: str,
+    model: str | None = None,
     data: Source = "demo",
     output: FilePath | None = None,
     storage: Storage = None,
@@ -52,6 +52,8 @@ def run_predict(
         model: A study's name, a run id, an MLflow model URI, or the path of a model or its weights.
         output: Write the labels and class probabilities to this CSV file.
     """
+    if model is None:  # not a required keyword, since `config` may give it
+        raise InputError("predict needs `model`")
     import numpy as np
 
     from accentsep.data import load_rows

@@ -110,7 +110,8 @@ def run_search(
     home = study_home()
     stored = find_study(study, home, storage) if study else None
     source = Source.of(data, options, stored.record if stored else None, home.parent)
-    table = load(source.data, **{**options, **source.options})
+    options.update(source.options)  # type: ignore[typeddict-item]
+    table = load(source.data, **options)
     given = {key: value for key, value in arguments.items() if key not in ("data", "options")}
     if stored:
         stored.definition.require_unchanged(stored.name, check_options(given), table)
