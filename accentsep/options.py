@@ -104,6 +104,13 @@ class SourceOptions(Options, total=False):
         Missing,
         Parameter(help="Stop at a row with a missing or faulty cell (default), or drop it."),
     ]
+    parse: Annotated[
+        Columns,
+        Parameter(
+            help="COL=REGEX: the pattern's named groups become columns. "
+            "Groups named label and speaker take those roles."
+        ),
+    ]
     sheet: Annotated[str | None, Parameter(help="The sheet to read, if a workbook has several.")]
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 from sklearn import metrics
 
+from accentsep.data import Dataset
 from accentsep.validation.intervals import bootstrap_interval, resample
 from accentsep.validation.scores import confusion, score
 from accentsep.validation.splits import make_folds, make_holdout, sample_rows
@@ -15,9 +16,10 @@ def test_folds_test_each_row_once_and_leak_neither_groups_nor_copies(seed, n_fol
     random = np.random.default_rng(seed)
     X, y = random.integers(0, 9, (90, 2)).astype(float), random.integers(0, 3, 90)
     groups = random.integers(0, random.integers(2, 12), 90) if grouped else None
-    folds = make_folds(X, y, groups, n_folds, seed)
+    data = Dataset("", X, y, tuple("abc"), ("f", "g"), "label", np.arange(90), groups)
+    folds = make_folds(data, n_folds, seed)
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(90))
-    for train, test in [*folds, make_holdout(X, y, groups, 0.25, seed)]:
+    for train, test in [*folds, make_holdout(data, 0.25, seed)]:
         assert len(test)
         assert not set(map(tuple, X[train])) & set(map(tuple, X[test]))
         assert not grouped or not set(groups[train]) & set(groups[test])

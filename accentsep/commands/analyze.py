@@ -122,7 +122,7 @@ def _plan(
 
     rows, features = data.X.shape
     trials, inner_trials, folds = _budget(data, n_trials)
-    make_folds(data.X, data.y, data.groups, folds, seed, data.classes)
+    make_folds(data, folds, seed, strict=True)
     scale = "standard" if has_uneven_spread(data.X) else "none"
     shared = {"data": data, "seed": seed, "workers": workers, "folds": folds, "scale": scale}
     stages = []

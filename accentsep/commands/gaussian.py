@@ -216,7 +216,7 @@ def _cross_validate(result: GaussianResult, n_folds: int, seed: int) -> None:
 
     data = result.data
     try:
-        folds = make_folds(data.X, data.y, data.groups, n_folds, seed)
+        folds = make_folds(data, n_folds, seed)
         log_proba = out_of_fold(fit_and_predict, data, folds)
     except InputError as error:
         result.fold_failure = str(error)

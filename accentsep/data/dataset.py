@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 _UNEVEN_SPREAD = 100
 """Past this ratio of standard deviations, unscaled distances ignore the narrow features."""
@@ -43,7 +44,14 @@ class Dataset:
     """Sentences about the reading: rows left out, labels that differ only by case."""
     singleton_groups: np.ndarray | None = None
     """The codes of a group column that holds nothing out, since nearly each row has its own."""
-
+    ties: np.ndarray | None = None
+    """(rows,) integers, equal among rows that every split keeps on one side. See `tie`."""
+    text: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The table's other columns as text, by name, with a row for each row."""
+    index: pd.Index | None = None
+    """The caller's own name for each row, if the table came from memory."""
+    class_values: tuple[Any, ...] = ()
+    """Each class as the caller's own object, if the table came from memory; else as its name."""
     feature_sets: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """Named sets of columns, by position in `features`, for a study to choose among."""
 
@@ -63,9 +71,30 @@ class Dataset:
         return digest.hexdigest()
 
     def take(self, rows: np.ndarray) -> Self:
-        arrays = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
-        taken: dict[str, Any] = {key: value[rows] for key, value in arrays.items()}
+        by_row = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray | pd.Index)}
+        taken: dict[str, Any] = {key: value[rows] for key, value in by_row.items()}
+        if len(self.text):
+            taken["text"] = self.text.iloc[rows].reset_index(drop=True)
         return replace(self, **taken)
+
+    def tie(self, keys: Any) -> Self:
+        """Also keep rows with equal `keys` on one side of every split, that of rows included."""
+        codes = pd.factorize(np.asarray(keys))[0]
+        return replace(self, ties=codes if self.ties is None else join(self.ties, codes))
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        """The ways to split these rows. The last is the most trustworthy, and the default."""
+        return ("rows",) if self.groups is None else ("rows", "groups")
+
+
+def join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Codes that are equal wherever those of either array are, and along chains of such rows."""
+    from scipy.sparse import coo_array, csgraph
+
+    size = first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), (size, size))
+    return csgraph.connected_components(links, directed=False)[1][first].astype(np.int64)
 
 
 def has_uneven_spread(X: np.ndarray) -> bool:

@@ -173,7 +173,9 @@ def _from_memory(data: Any) -> Sheet:
         column = _column(heading, pd.DataFrame(values).iloc[:, 0])
         column.nominal = True
         columns.append(column)
-    return Sheet(name, columns, np.arange(shape[0]) + 1, "row", in_memory=True)
+    indexed = (each.index for each in (X, *extras) if isinstance(each, pd.DataFrame | pd.Series))
+    index = next(indexed, pd.RangeIndex(shape[0]))
+    return Sheet(name, columns, np.arange(shape[0]) + 1, "row", in_memory=True, index=index)
 
 
 def _shape(values: Any) -> tuple[int, ...]:
@@ -204,12 +206,12 @@ def _columns(frame: pd.DataFrame, named: bool = True) -> list[Column]:
 
 def _column(name: str, values: pd.Series) -> Column:
     if values.dtype.kind in "iuf":
-        return Column(name, _array(values))
+        return Column(name, _array(values), given=values)
     if values.dtype.kind == "c":
         raise InputError(f"Column {quote(name)} holds complex numbers; pass real ones")
     text = _array(values.astype("string")).cast(pa.large_string()).fill_null("")
     nominal = isinstance(values.dtype, pd.CategoricalDtype)
-    return Column(name, pc.utf8_trim_whitespace(text), nominal=nominal)
+    return Column(name, pc.utf8_trim_whitespace(text), nominal=nominal, given=values)
 
 
 def _array(values: pd.Series) -> pa.Array:

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from accentsep.audio.settings import to_settings
 from accentsep.choices import Missing
@@ -25,6 +26,7 @@ def load(
     group: str | None = None,
     drop: Any = (),
     keep: Any = (),
+    parse: Any = (),
     positive: str | None = None,
     missing: Missing = "error",
     sheet: str | None = None,
@@ -43,6 +45,7 @@ def load(
     if path and not keep and manifests.is_manifest(table, path):
         raise _not_a_table(path, "a manifest")
     sets = stamp.read(table)
+    table.parse(parse)
     found = roles.assign(table, sets, label, group, drop, keep)
     rows = table.usable_rows(found.features, [found.label, *filter(None, [found.group])], missing)
     y, classes, positive = labels.encode_classes(table, found.label, rows, positive)
@@ -56,6 +59,7 @@ def load(
         )
         found.set_aside[found.group] = "a group for nearly every row"
         singletons, groups, noun, found.group = groups, None, "rows", None
+    others = sorted({*table.columns} - {*found.features}, key=lambda column: column.number)
     dataset = Dataset(
         name=table.name,
         X=matrix(found.features, rows),
@@ -73,6 +77,11 @@ def load(
         group=found.group.name if found.group else None,
         notes=(*table.notes, *_advice(found, groups)),
         singleton_groups=singletons,
+        text=pd.DataFrame({c.name: c.text.filter(rows).to_pandas() for c in others}),
+        index=None if table.index is None else table.index[rows],
+        class_values=tuple(found.label.given[rows].iloc[np.unique(y, return_index=True)[1]])
+        if table.index is not None and positive is None
+        else classes,
     )
     console.note(_summary(dataset, found))
     for note in dataset.notes:

@@ -40,6 +40,9 @@ def assign(
     label = None if label_name is None else sheet.find(label_name, "label")
     group = chosen_group(sheet, group_name)
     check_one_role({"`label`": [label], "`group`": [group], "`drop`": dropped, "`keep`": kept})
+    parsed = {c.name: c for c in sheet.columns if c.parsed and c not in (label, group, *dropped)}
+    label = label or parsed.get("label")
+    group = parsed.get("speaker") if group_name is None else group
     measured = stamp.measured_columns(sheet, sets)
 
     given = {label, group, *dropped, *kept, *measured}
@@ -47,7 +50,7 @@ def assign(
     if label is None:
         label = find_label(sheet, free)
         free.remove(label)
-    if group_name is None and (group := find_group(sheet, free)):
+    if group_name is None and not group and (group := find_group(sheet, free)):
         free.remove(group)
 
     aside = dict.fromkeys(dropped, "dropped")

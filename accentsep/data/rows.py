@@ -50,12 +50,14 @@ def load_rows(
     schema: Schema,
     *,
     label: str | None = None,
+    parse: Any = (),
     missing: Missing = "error",
     sheet: str | None = None,
     **unrelated: object,
 ) -> Rows:
     """Rows with the columns that a model was fitted on. A command may pass all its options."""
     table, manifest = _read(data, schema, sheet)
+    table.parse(parse)
     column = _label_column(table, label, schema.label)
     if manifest:
         X, usable = _measure(manifest, schema, missing)

@@ -1,8 +1,10 @@
 """A table as read from any format, before its columns are given their roles."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -11,6 +13,7 @@ import pyarrow.compute as pc
 
 from accentsep.data import limits, numbers
 from accentsep.errors import InputError
+from accentsep.options import listed
 from accentsep.runtime import console
 from accentsep.runtime.console import listing
 
@@ -27,6 +30,10 @@ class Column:
     named: bool = True
     number: int = 0
     """Position in the table, from 1."""
+    parsed: bool = False
+    """Whether `Sheet.parse` made the column."""
+    given: Any = None
+    """The caller's own Series, if the table came from memory."""
 
     @cached_property
     def text(self) -> pa.Array:
@@ -102,15 +109,20 @@ class Sheet:
     """Line -> what is wrong, for the rows that do not fit the columns and are not in them."""
     notes: list[str] = field(default_factory=list)
     in_memory: bool = False
+    index: Any = None
+    """The caller's own pandas Index, if the table came from memory."""
 
     def __post_init__(self) -> None:
         limits.check_shape(self.name, len(self.lines), len(self.columns))
         if not len(self.lines) or not self.columns:
             raise no_rows(self.name)
+        self._name_columns()
+
+    def _name_columns(self) -> None:
         taken: set[str] = set()
         for number, column in enumerate(self.columns, 1):
-            column.number = number
-            column.named = bool(column.name)
+            if not column.number:
+                column.number, column.named = number, bool(column.name)
             column.name = " ".join(column.name.split()) or f"column {number}"
             while column.name in taken:
                 column.name += f" ({number})"
@@ -121,7 +133,8 @@ class Sheet:
 
     @cached_property
     def has_header(self) -> bool:
-        return 2 * sum(column.named for column in self.columns) > len(self.columns)
+        named = [column.named for column in self.columns if not column.parsed]
+        return 2 * sum(named) > len(named)
 
     def named(self, name: str) -> Column | None:
         """The column of this name, or else the only one that differs from it just by case."""
@@ -147,6 +160,37 @@ class Sheet:
             parts = [word] if self.named(word) else word.split("," if "," in word else None)
             found += [self.find(part.strip(), option) for part in parts if part.strip()]
         return found
+
+    def parse(self, rules: str | Sequence[str]) -> None:
+        """For each rule "COL=REGEX", add a text column for each of the pattern's named groups.
+
+        It replaces a column of that name, and is empty in the rows that do not match.
+        """
+        for rule in listed(rules):
+            word, _, written = rule.partition("=")
+            try:
+                pattern = re.compile(written)
+            except re.error as error:
+                raise InputError(f"`parse` has a faulty pattern ({error}); mend it") from None
+            if not pattern.groupindex:
+                raise InputError(
+                    "`parse` takes COL=REGEX with named groups, such as "
+                    f"'name=(?P<speaker>...)(?P<label>..)'; {quote(rule)} has none"
+                )
+            source = self.find(word, "parse")
+            cells = source.text.to_pylist()
+            matches = [pattern.search(cell) for cell in cells]
+            if not any(matches):
+                raise InputError(
+                    f"`parse` matches no cell of {source}, such as {quote(cells[0])}; "
+                    "mend the pattern"
+                )
+            for name in pattern.groupindex:
+                parts = pa.array([(m and m[name]) or "" for m in matches], pa.large_string())
+                old = self.named(name)
+                at = old.number - 1 if old else len(self.columns)
+                self.columns[at : at + 1] = [Column(name, parts, nominal=True, parsed=True)]
+                self._name_columns()
 
     def usable_rows(
         self, features: Sequence[Column], names: Sequence[Column], missing: str
@@ -191,7 +235,7 @@ def matrix(features: Sequence[Column], rows: np.ndarray) -> np.ndarray:
 def _fault(column: Column, row: int) -> str:
     cell, value = column.text[row].as_py(), column.values[row]
     if not cell:
-        cause = "the cell is empty"
+        cause = "`parse` finds nothing for it" if column.parsed else "the cell is empty"
     elif np.isinf(value):
         cause = f"{quote(cell)} is infinite"
     elif np.isfinite(value):

@@ -18,7 +18,7 @@ from accentsep.runtime.workers import LIBRARY_BYTES
 from accentsep.search.objectives import Objective, Task, objectives
 from accentsep.search.space import SearchSpace
 from accentsep.spaces import landmarks_for
-from accentsep.validation.splits import make_folds, split_groups
+from accentsep.validation.splits import make_folds
 
 DEFAULTS = {"objective": "error", "folds": 5, "seed": 0, "sampler": "tpe", "grid_points": 5}
 SETTINGS = ("data", "objective", "split", "folds", "seed", "sampler", "prune", "grid_points")
@@ -126,9 +126,9 @@ def make_task(settings: Mapping[str, Any], data: Dataset) -> Task:
     if not objective.trains_model:
         return Task(data, [], objective)
     # A group for nearly each row splits rows, but stored studies drew their folds by those groups.
-    singletons = data.singleton_groups if settings["split"] == "groups" else None
-    groups = split_groups(data, settings["split"]) if singletons is None else singletons
-    folds = make_folds(data.X, data.y, groups, settings["folds"], settings["seed"], data.classes)
+    alone = data.singleton_groups if settings["split"] == "groups" else None
+    grouped = data if alone is None else replace(data, groups=alone)
+    folds = make_folds(grouped, settings["folds"], settings["seed"], settings["split"], strict=True)
     return Task(data, folds, objective)
 
 

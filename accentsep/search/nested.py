@@ -23,7 +23,7 @@ from accentsep.search.sampler import Sampler
 from accentsep.search.trials import Outcome, Trial, trial_table
 from accentsep.validation.intervals import FEWEST_UNITS, HeldOut
 from accentsep.validation.scores import predict_fold
-from accentsep.validation.splits import Fold, make_folds, never_trained, sample_rows
+from accentsep.validation.splits import Fold, make_folds, never_trained, sample_rows, split_groups
 
 OURS, MAJORITY = "accentsep", "majority"
 
@@ -192,9 +192,8 @@ def _inner_task(tuning: Tuning, outer: OuterFold, train: Dataset) -> Task:
     seed = tuning.options["seed"]
     if len(train.y) > tuning.rows:
         train = train.take(sample_rows(train.y, tuning.rows, seed))
-    groups = train.groups if outer.split == "groups" else None
-    if groups is not None and not np.ptp(groups):
-        groups = None
+    groups = split_groups(train, outer.split)
+    split = outer.split if groups is not None and np.ptp(groups) else "rows"
     most = max(2, np.bincount(train.y).max())
-    folds = make_folds(train.X, train.y, groups, min(tuning.folds, most), seed)
+    folds = make_folds(train, min(tuning.folds, most), seed, split)
     return Task(train, folds, objectives()[tuning.options["objective"]])

@@ -1,7 +1,7 @@
 """The only splits of a table into training and test rows."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.model_selection import (
     StratifiedShuffleSplit,
 )
 
-from accentsep.data.dataset import Dataset
+from accentsep.data.dataset import Dataset, join
 from accentsep.errors import InputError
 from accentsep.runtime.console import count
 
@@ -21,29 +21,39 @@ Fold = tuple[np.ndarray, np.ndarray]
 """The training rows and the test rows."""
 
 
-def split_groups(data: Dataset, split: str) -> np.ndarray | None:
-    """What to pass as `groups` for the split "groups" or "rows"."""
+def split_groups(data: Dataset, split: str | None = None) -> np.ndarray | None:
+    """What a split holds out whole, or None for "rows". The default is `data.splits[-1]`."""
+    split = split or data.splits[-1]
     if split == "groups" and data.groups is None:
         raise InputError("`split='groups'` needs groups; name their column with `group`")
     return data.groups if split == "groups" else None
 
 
 def make_folds(
+    data: Dataset, n_folds: int, seed: int, split: str | None = None, *, strict: bool = False
+) -> list[Fold]:
+    """Stratified (train, test) rows. Each row is tested once, and never by a model that was
+    trained on a copy of it or on a row tied to it.
+
+    Groups are held out whole, in as many folds as there are groups at most.
+    With `strict`, a split of rows refuses a class with fewer rows than folds.
+    """
+    groups = split_groups(data, split)
+    if strict and groups is None:
+        _require_rows(data.y, _distinct_rows(data.X, data.ties)[0], data.classes, n_folds)
+    return array_folds(data.X, data.y, groups, n_folds, seed, data.ties)
+
+
+def array_folds(
     X: np.ndarray,
     y: np.ndarray,
     groups: np.ndarray | None,
     n_folds: int,
     seed: int,
-    classes: Sequence[str] | None = None,
+    ties: np.ndarray | None = None,
 ) -> list[Fold]:
-    """Stratified (train, test) rows; each row is tested once, and its copies never train for it.
-
-    With `groups`, whole groups are held out, in as many folds as there are groups at most.
-    With `classes` (the names of y's codes), a class with fewer rows than folds is refused.
-    """
-    originals, firsts = _distinct_rows(X)
-    if classes is not None and groups is None:
-        _require_rows(y, originals, classes, n_folds)
+    """`make_folds` for estimators, which are given arrays and no `Dataset`."""
+    originals, firsts = _distinct_rows(X, ties)
     if groups is None:
         splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
     else:
@@ -56,23 +66,27 @@ def make_folds(
     return [_fold(test, originals) for test in tests]
 
 
-def make_holdout(
-    X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, share: float, seed: int
-) -> Fold:
+def make_holdout(data: Dataset, share: float, seed: int, split: str | None = None) -> Fold:
     """One stratified split that tests `share` of the rows, or of the groups."""
-    originals, firsts = _distinct_rows(X)
+    groups = split_groups(data, split)
+    originals, firsts = _distinct_rows(data.X, data.ties)
     kind = StratifiedShuffleSplit if groups is None else GroupShuffleSplit
     splitter = kind(1, test_size=share, random_state=seed)
-    return _fold(_test_rows(splitter, y, groups, originals, firsts)[0], originals)
+    return _fold(_test_rows(splitter, data.y, groups, originals, firsts)[0], originals)
+
+
+def folds_testing(data: Dataset, tests: Iterable[np.ndarray]) -> list[Fold]:
+    """A fold for each set of test rows. It trains on the rest, without their copies and ties."""
+    originals = _distinct_rows(data.X, data.ties)[0]
+    return [_fold(test, originals) for test in tests]
 
 
 def outer_folds(
     data: Dataset, split: str, n_folds: int, holdout: float | None, seed: int
 ) -> list[Fold]:
-    groups = split_groups(data, split)
     if holdout:
-        return [make_holdout(data.X, data.y, groups, holdout, seed)]
-    return make_folds(data.X, data.y, groups, n_folds, seed, data.classes)
+        return [make_holdout(data, holdout, seed, split)]
+    return make_folds(data, n_folds, seed, split, strict=True)
 
 
 def sample_rows(y: np.ndarray, size: int, seed: int, least: int = 10) -> np.ndarray:
@@ -83,10 +97,12 @@ def sample_rows(y: np.ndarray, size: int, seed: int, least: int = 10) -> np.ndar
     return np.sort(np.concatenate(kept))
 
 
-def _distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each row the first row equal to it, and those first rows in order."""
-    _, firsts, which = np.unique(X + 0.0, axis=0, return_index=True, return_inverse=True)
-    return firsts[which.ravel()], np.sort(firsts)
+def _distinct_rows(X: np.ndarray, ties: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """For each row the first row that is equal or tied to it, and those first rows in order."""
+    codes = np.unique(X + 0.0, axis=0, return_inverse=True)[1].ravel()
+    codes = codes if ties is None else join(codes, ties)
+    _, firsts, which = np.unique(codes, return_index=True, return_inverse=True)
+    return firsts[which], np.sort(firsts)
 
 
 def _test_rows(

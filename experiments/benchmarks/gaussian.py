@@ -18,7 +18,7 @@ from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.estimators.selection import ForwardSelector
 from accentsep.spaces import KernelSpace
 from accentsep.validation.scores import row_losses
-from accentsep.validation.splits import make_folds
+from accentsep.validation.splits import array_folds
 from experiments.benchmarks.harness import Row, same_work, table, timed
 
 SOLVERS = ("newton-cg", "newton-cholesky", "lbfgs")
@@ -73,7 +73,7 @@ def one_core(case):
 def generative_selection():
     data = read("gtzan_data.csv", label="label")
     X, y, size = StandardScaler().fit_transform(data.X), data.y, len(data.features) - 1
-    folds = make_folds(X, y, None, 5, 0)
+    folds = array_folds(X, y, None, 5, 0)
     selector = ForwardSelector(GaussianClassifier("basic", "generative", 0), "cv", size, workers=1)
     ours, _ = timed(lambda: selector.fit(X, y))
     seen = []

@@ -39,7 +39,7 @@ def _against_the_usual_stack(name: str, n_trials: int, every: int, targets: dict
         _search(**options, study="warm-up", n_trials=2)
         ours = {w: _search(**options, study=f"w{w}", n_trials=n_trials, workers=w) for w in targets}
         trials = ours[None][1].iloc[::every]
-        folds = make_folds(data.X, data.y, None, 5, 0)
+        folds = make_folds(data, 5, 0, "rows")
         chosen = trials[SEARCHED].to_dict("records")
         theirs = usual_stack.study(data.X, data.y, folds, chosen, Path.cwd() / "usual")
     gaps = np.abs(trials["cv_error"] - [trial.value for trial in theirs])

@@ -10,7 +10,7 @@ from accentsep.estimators.selection import ForwardSelector, parallel
 from accentsep.estimators.selection.exhaustive import best_subsets
 from accentsep.estimators.selection.subsets import empty_subset
 from accentsep.validation.scores import held_out_log_proba, row_losses
-from accentsep.validation.splits import make_folds
+from accentsep.validation.splits import array_folds
 
 VARIANTS = ("basic", "common", "diagonal")
 RANDOM = np.random.default_rng(0)
@@ -56,7 +56,7 @@ def test_the_ranking_is_that_of_refitting_every_candidate(covariance, method, cr
     classifier = GaussianClassifier(covariance, method, 0.2, tol=1e-8)
     size = 5 if method == "generative" else 2
     selector = ForwardSelector(classifier, criterion, size, folds=3).fit(X, Y, GROUPS)
-    folds = make_folds(X, Y, GROUPS, 3, 0) if criterion == "cv" else None
+    folds = array_folds(X, Y, GROUPS, 3, 0) if criterion == "cv" else None
     chosen = []
     for step in range(size):
         left = [j for j in range(5) if j not in chosen]

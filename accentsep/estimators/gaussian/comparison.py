@@ -45,7 +45,7 @@ def compare_fits(*, data: Dataset, seed: int = 0) -> Comparison:
     if len(data.features) > MOST_FEATURES:
         variants = ("diagonal",)
         notes.append(f"With over {MOST_FEATURES} features, only diagonal covariances were fitted.")
-    folds, fits = make_folds(data.X, data.y, data.groups, FOLDS, seed), []
+    folds, fits = make_folds(data, FOLDS, seed), []
     for variant in variants:
         for name, options in FITS.items():
             method = partial(_fit_and_predict, GaussianClassifier(variant, **options))

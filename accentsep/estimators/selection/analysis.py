@@ -55,9 +55,7 @@ class RankingAnalysis:
         self.by_cv, method, d = selector.criterion == "cv", self.classifier.method, data.X.shape[1]
         self.size = min(selector.max_features or d, d)
         try:
-            self.folds = make_folds(
-                data.X, data.y, data.groups, selector.folds, selector.random_state
-            )
+            self.folds = make_folds(data, selector.folds, selector.random_state)
         except InputError as error:
             if self.by_cv:
                 raise

@@ -16,7 +16,7 @@ from accentsep.estimators.gaussian.threads import one_thread
 from accentsep.estimators.selection.forward import curve_along, rank
 from accentsep.estimators.selection.subsets import empty_subset
 from accentsep.runtime.parameters import check_parameters, integer, one_of
-from accentsep.validation.splits import make_folds
+from accentsep.validation.splits import array_folds
 
 
 class ForwardSelector(SelectorMixin, BaseEstimator):
@@ -72,7 +72,7 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
             whole = empty_subset(classifier, X, y, names, size)
             subsets = [whole]
             if self.criterion == "cv":
-                folds = make_folds(X, y, groups, self.folds, self.random_state)
+                folds = array_folds(X, y, groups, self.folds, self.random_state)
                 subsets = [empty_subset(classifier, X, y, names, size, fold) for fold in folds]
             ranking, curve = rank(subsets, X, size, self.workers)
             train = curve if self.criterion == "train" else curve_along(ranking, whole)
