@@ -12,8 +12,6 @@ from accentsep.result import Result, detail
 from accentsep.runtime.files import Output
 
 if TYPE_CHECKING:
-    if source is None:  # not a required argument, since `config` may give it
-        raise InputError("features needs `source`: a folder or a manifest of recordings")
     import pandas as pd
 
     from accentsep.audio.feature_sets import FeatureSet
