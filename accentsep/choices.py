@@ -10,4 +10,4 @@ Method = Literal["generative", "direct", "grow", "staged", "best-of", "coordinat
 RandomStart = Literal["means", "covariances"]
 Criterion = Literal["train", "cv"]
 Split = Literal["groups", "rows"]
-Missing = Literal["error", "drop"]
+Missing = Literal["error", "drop", "impute"]

@@ -102,7 +102,13 @@ class SourceOptions(Options, total=False):
     ]
     missing: Annotated[
         Missing,
-        Parameter(help="Stop at a row with a missing or faulty cell (default), or drop it."),
+        Parameter(
+            help="Stop at a missing or faulty cell (default), drop its row, or impute the median."
+        ),
+    ]
+    na_values: Annotated[
+        Columns,
+        Parameter(help="What else marks a missing value, such as 0."),
     ]
     parse: Annotated[
         Columns,
@@ -121,9 +127,10 @@ class TableOptions(SourceOptions, total=False):
         str | None,
         Parameter(help="The column of groups to hold out whole, or none (default: the speakers)."),
     ]
+    features: Annotated[Columns, Parameter(help="Only these columns are features; globs work.")]
     drop: Annotated[Columns, Parameter(help="Columns that are not features.")]
     keep: Annotated[
-        Columns, Parameter(help="Columns that are features but look like ids or codes.")
+        Columns, Parameter(help="Columns that are features but look like ids, codes or clocks.")
     ]
     positive: Annotated[str | None, Parameter(help="Classify this class against the rest.")]
 

@@ -9,6 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from accentsep.audit.decisions import Decisions
+
 _UNEVEN_SPREAD = 100
 """Past this ratio of standard deviations, unscaled distances ignore the narrow features."""
 
@@ -44,6 +46,12 @@ class Dataset:
     """Sentences about the reading: rows left out, labels that differ only by case."""
     singleton_groups: np.ndarray | None = None
     """The codes of a group column that holds nothing out, since nearly each row has its own."""
+    stretches: np.ndarray | None = None
+    """(rows,) each row's unbroken stretch of its class, if neighbouring rows are related."""
+    absent: np.ndarray | None = None
+    """(rows, features) the cells that were missing, and that hold their column's median."""
+    decisions: Decisions = field(default_factory=Decisions)
+    """What the audit for leaks decided."""
     ties: np.ndarray | None = None
     """(rows,) integers, equal among rows that every split keeps on one side. See `tie`."""
     text: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -85,7 +93,14 @@ class Dataset:
     @property
     def splits(self) -> tuple[str, ...]:
         """The ways to split these rows. The last is the most trustworthy, and the default."""
-        return ("rows",) if self.groups is None else ("rows", "groups")
+        if self.groups is not None:
+            return ("rows", "groups")
+        return ("rows",) if self.stretches is None else ("rows", "stretches")
+
+
+def medians(X: np.ndarray) -> np.ndarray:
+    """Of each column's numbers, or 0 if it has none."""
+    return pd.DataFrame(X).median().fillna(0).to_numpy()
 
 
 def join(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from accentsep.audio.feature_sets import FeatureSet
-from accentsep.data import names, roles, stamp
+from accentsep.audit import names
+from accentsep.data import roles, stamp
 from accentsep.data.manifests import Manifest
 from accentsep.data.sheet import Column, quote
 from accentsep.errors import InputError

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from accentsep.data import limits, names, numbers
+from accentsep.audit import names
+from accentsep.data import limits, numbers
 from accentsep.data.sheet import Column, Sheet, no_rows, places
 from accentsep.errors import InputError
 from accentsep.runtime import console

@@ -4,87 +4,68 @@ import os
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from accentsep.audio.settings import to_settings
-from accentsep.choices import Missing
-from accentsep.data import builtin, formats, labels, manifests, names, roles, stamp
-from accentsep.data.dataset import Dataset
+from accentsep.audit import names
+from accentsep.audit.decisions import Decisions
+from accentsep.audit.reading import audited
+from accentsep.data import builtin, formats, labels, manifests, numbers, roles, stamp
+from accentsep.data.dataset import Dataset, medians
 from accentsep.data.sheet import Sheet, matrix
-from accentsep.errors import InputError, as_flags
+from accentsep.errors import InputError
+from accentsep.options import listed
 from accentsep.runtime import console
 from accentsep.runtime.console import listing
 
-_SINGLETON_SHARE = 0.95
-"""With this share of the rows alone in their groups, holding groups out is a split of rows."""
 
+def load(data: Any = "demo", *, decisions: Decisions | None = None, **options: Any) -> Dataset:
+    """Read and audit a table, and say on standard error what was read and what was set aside.
 
-def load(
-    data: Any = "demo",
-    *,
-    label: str | None = None,
-    group: str | None = None,
-    drop: Any = (),
-    keep: Any = (),
-    parse: Any = (),
-    positive: str | None = None,
-    missing: Missing = "error",
-    sheet: str | None = None,
-    **unrelated: object,
-) -> Dataset:
-    """Read a table, and say on standard error what was read and what was set aside.
-
-    A command may pass all its options. A `Dataset` is returned as it is.
+    A command may pass all its options; those of `TableOptions` apply. A `Dataset` is returned as
+    it is. With the `decisions` of an earlier audit, none is made.
     """
     if isinstance(data, Dataset):
         return data
     path = formats.user_path(data)
     if path and os.path.isdir(path):  # noqa: PTH112 (never raises)
         raise _not_a_table(path, "a folder")
-    table = formats.read(data, sheet)
-    if path and not keep and manifests.is_manifest(table, path):
+    table = formats.read(data, options.get("sheet"))
+    if path and not options.get("keep") and manifests.is_manifest(table, path):
         raise _not_a_table(path, "a manifest")
     sets = stamp.read(table)
-    table.parse(parse)
-    found = roles.assign(table, sets, label, group, drop, keep)
-    rows = table.usable_rows(found.features, [found.label, *filter(None, [found.group])], missing)
-    y, classes, positive = labels.encode_classes(table, found.label, rows, positive)
-    groups, noun = _groups(table, found, rows, infer=group is None)
-    singletons = None
-    if found.group and groups is not None and _mostly_alone(groups):
-        table.notes.append(
-            f"Nearly every row has its own value of {found.group}, so it holds nothing out and "
-            "rows are split at random. If several rows come from one speaker, scores will be too "
-            "high; give --group a column that those rows share."
-        )
-        found.set_aside[found.group] = "a group for nearly every row"
-        singletons, groups, noun, found.group = groups, None, "rows", None
-    others = sorted({*table.columns} - {*found.features}, key=lambda column: column.number)
+    table.parse(options.get("parse") or ())
+    # A number such as 0 marks a missing measurement, but may well name a class or a speaker.
+    marks = [str(mark) for mark in listed(options.get("na_values"))]
+    table.mark_missing([mark for mark in marks if not numbers.looks_numeric(mark)], table.columns)
+    found = roles.assign(table, sets, options)
+    table.mark_missing(marks, found.features)
+    needed, missing = [found.label, *filter(None, [found.group])], options.get("missing", "error")
+    rows = table.usable_rows(found.features, needed, missing, found.label)
+    y, classes, positive = labels.encode_classes(table, found.label, rows, options.get("positive"))
+    X = matrix(found.features, rows)
+    if (absent := np.isnan(X)).any():
+        X = np.where(absent, medians(X), X)
     dataset = Dataset(
         name=table.name,
-        X=matrix(found.features, rows),
+        X=X,
         y=y,
         classes=classes,
         features=tuple(column.name for column in found.features),
         label=found.label.name,
         lines=table.lines[rows],
-        groups=groups,
-        group_noun=noun,
         positive=positive,
-        set_aside={column.name: reason for column, reason in found.set_aside.items()},
         notice=notice(data),
         audio=to_settings(sets) if sets else None,
-        group=found.group.name if found.group else None,
-        notes=(*table.notes, *_advice(found, groups)),
-        singleton_groups=singletons,
-        text=pd.DataFrame({c.name: c.text.filter(rows).to_pandas() for c in others}),
+        absent=absent if absent.any() else None,
         index=None if table.index is None else table.index[rows],
         class_values=tuple(found.label.given[rows].iloc[np.unique(y, return_index=True)[1]])
         if table.index is not None and positive is None
         else classes,
+        **_groups(table, found, rows, infer=options.get("group") is None),
     )
-    console.note(_summary(dataset, found))
-    for note in dataset.notes:
+    may_group = options.get("group") is None or found.group is not None
+    dataset = audited(dataset, table, found, rows, may_group, decisions)
+    for note in (_summary(dataset, table), *dataset.notes):
         console.note(note)
     return dataset
 
@@ -102,13 +83,8 @@ def _not_a_table(source: object, kind: str) -> InputError:
     )
 
 
-def _mostly_alone(groups: np.ndarray) -> bool:
-    return int(np.sum(np.bincount(groups) == 1)) >= _SINGLETON_SHARE * len(groups)
-
-
-def _groups(
-    sheet: Sheet, found: roles.Roles, rows: np.ndarray, infer: bool
-) -> tuple[np.ndarray | None, str]:
+def _groups(sheet: Sheet, found: roles.Roles, rows: np.ndarray, infer: bool) -> dict[str, Any]:
+    """The fields of a `Dataset` for the groups that a column or the table's publisher gives."""
     if group := found.group:
         codes, written = group.encode(rows)
         if len(written) < 2:
@@ -117,32 +93,22 @@ def _groups(
             )
         noun = "speakers" if names.is_speaker(group.name) else "groups"
         sheet.notes += labels.near_duplicates(written, "Names", noun)
-        return codes, noun
-    if infer:
-        speakers = builtin.inferred_speakers(c.values for c in sheet.columns if c.is_numeric)
-        if speakers is not None:
-            return np.unique(speakers[rows], return_inverse=True)[1], "inferred speakers"
-    return None, "groups"
+        return {"groups": codes, "group_noun": noun, "group": group.name}
+    speakers = builtin.inferred_speakers(c.values for c in sheet.columns if c.is_numeric)
+    if not infer or speakers is None:
+        return {}
+    codes = np.unique(speakers[rows], return_inverse=True)[1]
+    return {"groups": codes, "group_noun": "inferred speakers"}
 
 
-def _advice(found: roles.Roles, groups: np.ndarray | None) -> list[str]:
-    codes = [column for column, reason in found.set_aside.items() if reason == roles.BLOCK_CODE]
-    if not codes:
-        return []
-    finest = max(codes, key=lambda column: column.distinct)
-    keep, group = (as_flags(finest.given_to(option)) for option in ("keep", "group"))
-    speakers = f", and {group} holds out its blocks whole" if groups is None else ""
-    return [f"If a column set aside is a measurement, {keep} restores it{speakers}."]
-
-
-def _summary(data: Dataset, found: roles.Roles) -> str:
+def _summary(data: Dataset, sheet: Sheet) -> str:
     parts = [
         console.count(len(data.y), "row"),
         console.count(len(data.features), "feature"),
-        f"{len(data.classes)} classes in {found.label}",
+        f"{len(data.classes)} classes in {sheet.named(data.label)}",
     ]
     if data.groups is not None:
-        source = f" in {found.group}" if found.group else ""
+        source = f" in {sheet.named(data.group)}" if data.group else ""
         parts.append(f"{data.groups.max() + 1:,} {data.group_noun}{source}")
-    aside = listing(f"{column} ({reason})" for column, reason in found.set_aside.items())
+    aside = listing(f"{sheet.named(name)} ({reason})" for name, reason in data.set_aside.items())
     return f"Read {data.name}: {', '.join(parts)}; set aside {aside or 'nothing'}."

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from accentsep.audio.feature_sets import FeatureSet
-from accentsep.data import formats, names, stamp
-from accentsep.data.roles import why_not_feature
+from accentsep.audit import names
+from accentsep.audit.columns import why_not_feature
+from accentsep.data import formats, stamp
 from accentsep.data.sheet import Column, Sheet, quote
 from accentsep.errors import InputError, as_flags
 from accentsep.runtime.console import count, listing

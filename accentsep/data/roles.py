@@ -1,22 +1,22 @@
 """Gives each column its role: the label, the group, a feature, or set aside for a reason."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from accentsep.audio.feature_sets import FeatureSet
-from accentsep.data import limits, names, stamp
+from accentsep.audit import names
+from accentsep.audit.columns import is_code_for, non_features
+from accentsep.data import limits, stamp
 from accentsep.data.sheet import Column, Sheet
 from accentsep.errors import InputError
+from accentsep.options import listed
 from accentsep.runtime.console import listing
 
-BLOCK_CODE = "looks like a code for blocks of rows"
 _FEW_VALUES = 50
 """Whole numbers with more distinct values than this are measurements, not codes."""
-_COUNTER_ROWS = 6
-_PATTERN_ROWS = 20
-"""With fewer rows than these, measurements often look like a counter, or an id, by chance."""
 
 
 @dataclass
@@ -25,54 +25,41 @@ class Roles:
     group: Column | None
     features: list[Column]
     set_aside: dict[Column, str]
+    kept: list[Column]
+    """The features that the audit may not set aside."""
+    dropped: list[Column]
 
 
-def assign(
-    sheet: Sheet,
-    sets: list[FeatureSet],
-    label_name: str | None,
-    group_name: str | None,
-    drop: Any,
-    keep: Any,
-) -> Roles:
+def assign(sheet: Sheet, sets: list[FeatureSet], options: Mapping[str, Any]) -> Roles:
     """`sets` are the feature sets that made the table from recordings, if any did."""
-    dropped, kept = sheet.find_all(drop, "drop"), sheet.find_all(keep, "keep")
-    label = None if label_name is None else sheet.find(label_name, "label")
-    group = chosen_group(sheet, group_name)
+    dropped, kept, only = (
+        sheet.find_all(options.get(key) or (), key) for key in ("drop", "keep", "features")
+    )
+    kept += [column for column in only if column.name in listed(options["features"])]
+    label = None if options.get("label") is None else sheet.find(options["label"], "label")
+    group, finds_group = chosen_group(sheet, options.get("group")), options.get("group") is None
     check_one_role({"`label`": [label], "`group`": [group], "`drop`": dropped, "`keep`": kept})
     parsed = {c.name: c for c in sheet.columns if c.parsed and c not in (label, group, *dropped)}
     label = label or parsed.get("label")
-    group = parsed.get("speaker") if group_name is None else group
+    group = parsed.get("speaker") if finds_group else group
     measured = stamp.measured_columns(sheet, sets)
 
     given = {label, group, *dropped, *kept, *measured}
     free = [column for column in sheet.columns if column not in given]
     if label is None:
-        label = find_label(sheet, free)
+        label = find_label(sheet, [c for c in free if c not in only or names.is_label(c.name)])
         free.remove(label)
-    if group_name is None and not group and (group := find_group(sheet, free)):
+    if finds_group and not group and (group := find_group(sheet, free)):
         free.remove(group)
 
-    aside = dict.fromkeys(dropped, "dropped")
-    fractional = sum(column.is_numeric and not column.is_whole for column in free)
-    codes_stand_out = not sheet.in_memory and 2 * fractional > len(free)
-    for column in free:
-        if reason := why_not_feature(sheet, column):
-            aside[column] = reason
-        elif sets:
-            aside[column] = "not measured from the recordings"
-        elif codes_stand_out and _is_block_code(column):
-            aside[column] = BLOCK_CODE
-    features = [
-        column for column in sheet.columns if column not in aside and column not in (label, group)
-    ]
-    if not features:
-        found = listing(f"{column}: {reason}" for column, reason in aside.items())
-        raise InputError(
-            f"{sheet.name} has no numeric feature columns ({found or 'only the label'}); "
-            "give it some, or use `keep` for one that was set aside"
-        )
-    return Roles(label, group, features, dict(sorted(aside.items(), key=lambda i: i[0].number)))
+    unasked = {*sheet.columns} - {*only, *kept, label, group} if only else ()
+    aside = dict.fromkeys(unasked, "not among the given features")
+    aside |= dict.fromkeys(free if sets else (), "not measured from the recordings")
+    aside |= non_features(sheet, free) | dict.fromkeys(dropped, "dropped")
+    if stamps := stamp.column(sheet):
+        aside[stamps] = "how the features were made"
+    features = [c for c in sheet.columns if c not in aside and c not in (label, group)]
+    return Roles(label, group, features, aside, [*kept, *measured], dropped)
 
 
 def chosen_group(sheet: Sheet, word: str | None) -> Column | None:
@@ -89,52 +76,6 @@ def check_one_role(given: dict[str, list]) -> None:
                 raise InputError(f"{column} is given to {options[column]} and {option}; choose one")
 
 
-def why_not_feature(sheet: Sheet, column: Column) -> str | None:
-    """The reason, if the column's name or content shows that it is no measurement."""
-    if column is stamp.column(sheet):
-        return "how the features were made"
-    if not column.is_numeric:
-        if column.blank.all():
-            return "empty"
-        return "text unique to each row" if column.is_unique else "text"
-    if names.is_speaker(column.name) and column.is_whole:
-        return "named like a speaker"
-    if reason := _identifies_rows(sheet, column):
-        return reason
-    if column.is_whole and names.is_design(column.name):
-        return "named like part of the study's design"
-    if column.is_whole and names.is_label(column.name) and len(column.name) > 1:
-        return "named like a label"
-    return None
-
-
-def _identifies_rows(sheet: Sheet, column: Column) -> str | None:
-    if column.number == 1 and not column.named and sheet.has_header and not sheet.in_memory:
-        return "a saved index"
-    if names.is_id(column.name) and (column.is_whole or names.is_exact_id(column.name)):
-        return "named like an id"
-    if not column.is_whole:
-        return None
-    values = column.finite
-    if column.distinct == len(values) >= _COUNTER_ROWS and np.ptp(values) == len(values) - 1:
-        return "a row counter"
-    if len(values) < _PATTERN_ROWS or column.distinct < 0.9 * len(values):
-        return None
-    if (np.diff(values) > 0).all():
-        return "a row counter"
-    leads = column.number == 1 and not column.named and not sheet.in_memory
-    return "looks like an id" if leads and np.median(values) >= 10_000 else None
-
-
-def _is_block_code(column: Column) -> bool:
-    """An unnamed whole number that stays the same for long runs: a speaker, a session, a split."""
-    if column.named or not column.is_whole or len(column.finite) < _PATTERN_ROWS:
-        return False
-    runs = 1 + np.count_nonzero(np.diff(column.finite))
-    commonest = np.unique(column.finite, return_counts=True)[1].max()
-    return bool(10 * runs <= len(column.finite) and commonest < 0.8 * len(column.finite))
-
-
 def find_label(sheet: Sheet, free: list[Column]) -> Column:
     """The column named like "label" or "class", or else the only one that could be a label."""
     if stamp.column(sheet):
@@ -142,6 +83,7 @@ def find_label(sheet: Sheet, free: list[Column]) -> Column:
     plain = [column for column in free if names.is_plain_label(column.name)]
     plain = [c for c in plain if c.is_whole or not c.is_numeric or c.distinct <= _FEW_VALUES]
     candidates = plain or _candidates(sheet, free)
+    candidates = [c for c in candidates if not any(is_code_for(c, other) for other in candidates)]
     if len(candidates) == 1:
         return candidates[0]
     if candidates:

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from accentsep.audio import settings
+from accentsep.audit import names
+from accentsep.audit.columns import why_not_feature
 from accentsep.choices import Missing
-from accentsep.data import formats, labels, manifests, names, roles, stamp
+from accentsep.data import formats, labels, manifests, stamp
 from accentsep.data.loading import notice
 from accentsep.data.sheet import Column, Sheet, matrix, quote
 from accentsep.errors import InputError
@@ -146,14 +148,14 @@ def _match_columns(
             absent = listing(quote(name) for name in features if not sheet.named(name))
             raise InputError(f"{sheet.name} has no column {absent}, which the model needs; add it")
 
-    measured = [c for c in sheet.columns if not roles.why_not_feature(sheet, c)]
+    measured = [c for c in sheet.columns if not why_not_feature(sheet, c)]
     # Laid out as the headerless table that the model was fitted on, label and all?
     last = max(*numbered, _number(label))
     if all(numbered) and _number(label) and len(sheet.columns) >= last:
         columns = [sheet.columns[number - 1] for number in numbered]
         chosen = column if column and label_given else sheet.columns[_number(label) - 1]
         fits = chosen not in columns and (
-            not chosen.is_numeric or (chosen.is_whole and not roles.why_not_feature(sheet, chosen))
+            not chosen.is_numeric or (chosen.is_whole and not why_not_feature(sheet, chosen))
         )
         if fits and set(columns) <= set(measured) and measured[-1].number <= last:
             return columns, chosen, "by position"

@@ -1,8 +1,9 @@
 """A table as read from any format, before its columns are given their roles."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 from unicodedata import normalize
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from accentsep.data import limits, numbers
-from accentsep.errors import InputError
+from accentsep.errors import InputError, as_flags
 from accentsep.options import listed
 from accentsep.runtime import console
 from accentsep.runtime.console import listing
@@ -154,12 +155,25 @@ class Sheet:
         raise InputError(f"{self.name} has no column {quote(word)}; give `{option}` {choices}")
 
     def find_all(self, words: str | int | Sequence[str | int], option: str) -> list[Column]:
-        """As `find`. A word that names no column may list several, as in "1,3" or "1 3"."""
+        """As `find`. A word that names no column may be a glob, or list several, as in "1,3"."""
         found = []
-        for word in map(str, [words] if isinstance(words, str | int) else words):
+        for word in map(str, listed(words)):
             parts = [word] if self.named(word) else word.split("," if "," in word else None)
-            found += [self.find(part.strip(), option) for part in parts if part.strip()]
+            for part in filter(None, map(str.strip, parts)):
+                matches = [c for c in self.columns if fnmatchcase(c.name.lower(), part.lower())]
+                found += matches if matches and not self.named(part) else [self.find(part, option)]
         return found
+
+    def mark_missing(self, marks: Sequence[str], columns: Iterable[Column]) -> None:
+        """Empty these columns' cells that are among `marks`, as text or as numbers."""
+        values = [v for mark in marks if isinstance(v := numbers.value_or_text(mark), float)]
+        for column in columns if marks else ():
+            marked = np.isin(column.values, values) | np.asarray(
+                pc.is_in(column.text, pa.array(marks))
+            )
+            column.cells = pc.if_else(marked, None, column.cells)
+            for cached in vars(column).keys() - {each.name for each in fields(column)}:
+                delattr(column, cached)
 
     def parse(self, rules: str | Sequence[str]) -> None:
         """For each rule "COL=REGEX", add a text column for each of the pattern's named groups.
@@ -193,41 +207,58 @@ class Sheet:
                 self._name_columns()
 
     def usable_rows(
-        self, features: Sequence[Column], names: Sequence[Column], missing: str
+        self,
+        features: Sequence[Column],
+        names: Sequence[Column],
+        missing: str,
+        label: Column | None = None,
     ) -> np.ndarray:
         """A mask of the rows with a number in every feature and some text in each of `names`.
 
-        Any other row is an error, unless `missing` is "drop"; then a note counts them.
+        Any other row is an error, unless `missing` says otherwise; then a note counts them.
+        Under "impute", a row needs no numbers.
         """
         usable = np.ones(len(self.lines), dtype=bool)
-        faults = dict(self.ragged)
-        for column in [*features, *names]:
+        faults, gappy = dict(self.ragged), {}
+        for column in names if missing == "impute" else [*features, *names]:
             good = ~column.blank if column in names else abs(column.values) <= limits.MAGNITUDE
             if not good.all():
                 row = int(good.argmin())
                 faults.setdefault(int(self.lines[row]), _fault(column, row))
                 usable &= good
+                if column not in names and good.mean() <= 0.75:
+                    gappy[column] = f"{1 - good.mean():.0%}"
         if not faults:
             return usable
         bad = sorted([*self.ragged, *self.lines[~usable].tolist()])
         place = f"{self.name}, {self.unit} {bad[0]}{faults[bad[0]]}"
         if not usable.any():
             raise InputError(f"{place}, and every row has a fault; mend or `drop` the column")
-        if missing != "drop":
+        lost = {*label.encode(~label.blank)[1]} - {*label.encode(usable)[1]} if label else ()
+        loss = f", which loses the class {listing(map(quote, sorted(lost)))}" if lost else ""
+        advice = "".join(
+            f"{column} has no number in {share} of the rows: leave it out with "
+            f"{column.given_to('drop')}"
+            for column, share in list(gappy.items())[:1]
+        )
+        if missing == "error":
             raise InputError(
-                f"{place}; mend it, or leave out such rows ({len(bad):,}) with `missing='drop'`"
+                f"{place}; {advice or 'mend it'}, or leave out such rows ({len(bad):,}) with "
+                f"`missing='drop'`{loss}"
             )
         self.notes.append(
             f"Left out {console.count(len(bad), 'row')} with missing or unusable cells "
-            f"({places(self.unit, bad)})."
+            f"({places(self.unit, bad)}){loss}." + as_flags(advice and f" {advice} to keep them.")
         )
         return usable
 
 
 def matrix(features: Sequence[Column], rows: np.ndarray) -> np.ndarray:
+    """NaN where a cell holds no usable number."""
     X = np.empty((int(rows.sum()), len(features)))
     for position, column in enumerate(features):
         X[:, position] = column.values[rows]
+    X[abs(X) > limits.MAGNITUDE] = np.nan
     X += 0.0  # Formats disagree on whether zero keeps its sign.
     return X
 

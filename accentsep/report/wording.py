@@ -24,8 +24,12 @@ def columns_phrase(space: str, number: int, gamma: float | None = None) -> str:
 
 
 def held_out(data: Dataset, folds: Sequence[Fold]) -> str:
-    what = "random rows" if data.groups is None else f"whole {data.group_noun}"
-    return f"{what} held out in {len(folds)} folds"
+    what = {
+        "rows": "random rows",
+        "groups": f"whole {data.group_noun}",
+        "stretches": "unbroken stretches of rows",
+    }
+    return f"{what[data.splits[-1]]} held out in {len(folds)} folds"
 
 
 def majority_error(data: Dataset) -> float:

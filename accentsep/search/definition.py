@@ -126,7 +126,7 @@ def make_task(settings: Mapping[str, Any], data: Dataset) -> Task:
     if not objective.trains_model:
         return Task(data, [], objective)
     # A group for nearly each row splits rows, but stored studies drew their folds by those groups.
-    alone = data.singleton_groups if settings["split"] == "groups" else None
+    alone = data.singleton_groups if settings["split"] == "groups" and data.groups is None else None
     grouped = data if alone is None else replace(data, groups=alone)
     folds = make_folds(grouped, settings["folds"], settings["seed"], settings["split"], strict=True)
     return Task(data, folds, objective)

@@ -26,7 +26,12 @@ def split_groups(data: Dataset, split: str | None = None) -> np.ndarray | None:
     split = split or data.splits[-1]
     if split == "groups" and data.groups is None:
         raise InputError("`split='groups'` needs groups; name their column with `group`")
-    return data.groups if split == "groups" else None
+    if split == "stretches" and data.stretches is None:
+        raise InputError(
+            "`split='stretches'` is for a table without groups whose neighbouring rows are "
+            "related; choose another `split`"
+        )
+    return {"groups": data.groups, "stretches": data.stretches}.get(split)
 
 
 def make_folds(

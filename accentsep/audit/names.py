@@ -3,7 +3,7 @@
 import re
 
 _CODE = "(id|number|num|no|nr|name|code|index|idx|label)?"
-_SPEAKER = "speaker|spk|spkr|talker|subject|subj|participant|patient|person|informant|voice|client"
+_SPEAKER = "speaker|spk|spkr|talker|subject|subj|participant|patient|person|informant|client"
 _LABEL = "label|class|target|category"
 _TOPIC = "accent|dialect|language|genre|vowel|phoneme|species|diagnosis|status|outcome|y"
 _ID = "index|idx|uuid|uid|key|no|nr|rowid|rownames?|unnamed[0-9]+|(index)?level[0-9]+"
@@ -19,6 +19,10 @@ def _matches(pattern: str, name: str) -> bool:
 
 def is_speaker(name: str) -> bool:
     return _matches(f"(id)?({_SPEAKER})s?{_CODE}", name)
+
+
+def is_voice(name: str) -> bool:
+    return _matches(f"(id)?voices?{_CODE}", name)
 
 
 def is_plain_label(name: str) -> bool:

@@ -1,0 +1,1 @@
+"""The audit for leaks: what in a table would flatter a score, decided by its content."""
