@@ -128,7 +128,8 @@ def _find_groups(
     search = GroupSearch(R, table.y, distinct)
     # Copies share their measurements, so only consecutive numbers are tested with them.
     strict = search if len(originals) == len(distinct) else GroupSearch(R, table.y, originals)
-    numbers, numbered = [], set()
+    numbers: list[Candidate] = []
+    numbered = set()
     for at, name in enumerate(table.features):
         # Speakers numbered in the order of the file pass for a counter at first.
         is_free = found.set_aside.get(name, CLOCK) == CLOCK and name not in table.kept

@@ -73,7 +73,7 @@ def audited(
     )
     data = _relate_rows(data, table, decisions)
     if data.absent is not None:
-        gappy = [name for name, any_ in zip(features, data.absent.any(axis=0), strict=True) if any_]
+        gappy = [features[at] for at in np.flatnonzero(data.absent.any(axis=0))]
         notes.append(
             f"Filled {count(data.absent.sum(), 'missing cell')} in {listing(map(repr, gappy))} "
             "with medians. In search and evaluate these come from each fold's training rows; "

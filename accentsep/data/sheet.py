@@ -154,7 +154,7 @@ class Sheet:
             choices += f" or one of {listing(self.columns, 16)}"
         raise InputError(f"{self.name} has no column {quote(word)}; give `{option}` {choices}")
 
-    def find_all(self, words: str | int | Sequence[str | int], option: str) -> list[Column]:
+    def find_all(self, words: Any, option: str) -> list[Column]:
         """As `find`. A word that names no column may be a glob, or list several, as in "1,3"."""
         found = []
         for word in map(str, listed(words)):
@@ -175,12 +175,12 @@ class Sheet:
             for cached in vars(column).keys() - {each.name for each in fields(column)}:
                 delattr(column, cached)
 
-    def parse(self, rules: str | Sequence[str]) -> None:
+    def parse(self, rules: Any) -> None:
         """For each rule "COL=REGEX", add a text column for each of the pattern's named groups.
 
         It replaces a column of that name, and is empty in the rows that do not match.
         """
-        for rule in listed(rules):
+        for rule in map(str, listed(rules)):
             word, _, written = rule.partition("=")
             try:
                 pattern = re.compile(written)
