@@ -21,6 +21,10 @@ class DescribeResult(Result):
     group: str | None
     group_noun: str | None
     set_aside: dict[str, str]
+    split: str
+    """What validation holds out by default: "groups", "stretches" or "rows"."""
+    decisions: list[str]
+    """What the audit for leaks decided, and why."""
     duplicate_rows: int
     notes: list[str]
     audio: dict[str, Any] | None
@@ -51,6 +55,8 @@ def run_describe(*, data: Source = "demo", **options: Unpack[TableOptions]) -> D
         group=table.group,
         group_noun=None if table.groups is None else table.group_noun,
         set_aside=table.set_aside,
+        split=table.splits[-1],
+        decisions=table.decisions.notes,
         duplicate_rows=len(hashes) - distinct,
         notes=list(table.notes),
         audio=table.audio,

@@ -1,9 +1,15 @@
 """Any source of a table in, a `Sheet` out. A file's first bytes give its format."""
 
+import bz2
+import gzip
 import io
+import lzma
 import os
 import re
+import zipfile
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +28,7 @@ from accentsep.runtime.console import listing
 _WORKBOOK_COMPRESSION = 5
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET = b"PAR1"
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
 _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -40,7 +47,8 @@ def starts_like_table(path: Path) -> bool:
     """Whether a file begins as text or as one of the binary table formats."""
     with path.open("rb") as stream:
         head = stream.read(65_536)
-    return head.startswith((*_WORKBOOKS, _PARQUET, *_UTF_16)) or not re.search(b"[\0\x7f]", head)
+    binary = (*_WORKBOOKS, _PARQUET, *_COMPRESSED, *_UTF_16)
+    return head.startswith(binary) or not re.search(b"[\0\x7f]", head)
 
 
 def read(data: Any, sheet: str | None = None, expected: Sequence[str] = ()) -> Sheet:
@@ -73,14 +81,52 @@ def read_file(
         raise InputError(f"{path} does not exist; give a file's path, uci-accent or demo") from None
     except OSError as error:
         raise InputError(f"Cannot read {path} ({error.strerror}); check the path") from None
+    raw, arrays = _unpack(raw, name)
     limits.check_bytes(name, len(raw))
-    if raw.startswith(_WORKBOOKS):
+    if raw.startswith(_WORKBOOKS) and not arrays:
         return _read_workbook(raw, name, sheet, expected)
     if sheet is not None:
         raise InputError(f"`sheet` applies only to workbooks and {name} is none; leave it out")
+    if arrays:
+        return _read_arrays(raw, name)
     if raw.startswith(_PARQUET):
         return _read_parquet(raw, name)
     return read_text(raw, name, manifest, expected)
+
+
+def _unpack(raw: bytes, name: str) -> tuple[bytes, bool]:
+    """The one file inside a compressed one, or else `raw`; and whether it is NumPy's archive."""
+    try:
+        for magic, module in _COMPRESSED.items():
+            if raw.startswith(magic):
+                return module.open(io.BytesIO(raw)).read(limits.FILE_BYTES + 1), False
+        if raw.startswith(b"PK") and zipfile.is_zipfile(io.BytesIO(raw)):
+            archive = zipfile.ZipFile(io.BytesIO(raw))
+            limits.check_bytes(name, sum(each.file_size for each in archive.infolist()))
+            files = [n for n in archive.namelist() if not re.search("^__MACOSX|/$", n)]
+            arrays = all(each.endswith(".npy") for each in files)
+            return archive.read(files[0]) if len(files) == 1 and not arrays else raw, arrays
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError):
+        raise InputError(f"{name} is a damaged or locked archive; pack it again") from None
+    return raw, False
+
+
+def _read_arrays(raw: bytes, name: str) -> Sheet:
+    """One matrix of features, and arrays with a value for each row. That named y is the label."""
+    try:
+        arrays = dict(np.load(io.BytesIO(raw)))
+        (X,) = (each for each in arrays.values() if each.ndim == 2 and each.shape[1] > 1)
+    except (ValueError, zipfile.BadZipFile, zlib.error):
+        raise InputError(
+            f"{name} must hold one matrix and its labels, as numbers or strings and not as "
+            "objects; save it with numpy.savez(path, X=X, y=y)"
+        ) from None
+    sheet = _from_memory(X)
+    for key, values in arrays.items():
+        if values.shape in ((len(X),), (len(X), 1)):
+            heading = {"y": "label", "groups": "group"}.get(key.lower(), key)
+            sheet.columns.append(replace(_column(heading, pd.Series(values.ravel())), nominal=True))
+    return replace(sheet, name=name, index=None)
 
 
 def _read_workbook(raw: bytes, name: str, wanted: str | None, expected: Sequence[str]) -> Sheet:
@@ -114,6 +160,11 @@ def _read_workbook(raw: bytes, name: str, wanted: str | None, expected: Sequence
     sheet = to_sheet(grids[tables[0]], name, "row", expected)
     if len(grids) > 1:
         sheet.notes.append(f"Of the workbook's sheets, only {quote(tables[0])} was read.")
+    if beside := [t for t in grids if t != tables[0] and len(pages[t]) >= len(sheet.lines) > 3]:
+        sheet.elsewhere = (
+            f"; if the labels are on the sheet {listing(map(quote, beside), joint=' or ')}, "
+            f"copy them to {quote(tables[0])}"
+        )
     return sheet
 
 
@@ -142,7 +193,7 @@ def _read_parquet(raw: bytes, name: str) -> Sheet:
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(raw))
         _check_cells(name, file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read().to_pandas()
+        frame = file.read().flatten().to_pandas()
     except (pa.ArrowException, OSError):
         raise InputError(f"{name} is a damaged Parquet file; export it again") from None
     return Sheet(name, _columns(frame), np.arange(len(frame)) + 1, "row")
@@ -209,9 +260,15 @@ def _column(name: str, values: pd.Series) -> Column:
         return Column(name, _array(values), given=values)
     if values.dtype.kind == "c":
         raise InputError(f"Column {quote(name)} holds complex numbers; pass real ones")
-    text = _array(values.astype("string")).cast(pa.large_string()).fill_null("")
+    readable = values.map(_as_text) if isinstance(values.dtype, np.dtype) else values
+    text = _array(readable.astype("string")).cast(pa.large_string()).fill_null("")
     nominal = isinstance(values.dtype, pd.CategoricalDtype)
     return Column(name, pc.utf8_trim_whitespace(text), nominal=nominal, given=values)
+
+
+def _as_text(cell: Any) -> Any:
+    """Bytes may be a word, or a whole recording."""
+    return cell[:200].decode(errors="replace") if isinstance(cell, bytes) else cell
 
 
 def _array(values: pd.Series) -> pa.Array:

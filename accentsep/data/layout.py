@@ -89,6 +89,8 @@ def to_sheet(grid: Grid, name: str, unit: str = "line", expected: Sequence[str] 
     start, at = profile.find_header(head)
     if at is None and _is_expected_header(head[start:], expected):
         start, at = start + 1, start
+    if at is not None and _is_prose(grid, rows[at], extent):
+        at = None
     header = [] if at is None else numbers.respell(head[at], expected)
     skipped = [row for position, row in enumerate(rows[:start]) if position != at]
     rows = rows[start:]
@@ -194,7 +196,8 @@ class _BodyProfile:
         """Headings can be numbers: frequencies beside "label", or pandas's 0, 1, 2."""
         if any(seen[cells[at]] > 1 for at, seen in self.words.items()):
             return False
-        if any(len(cell) > 1 and not cell[0].isdigit() and names.is_label(cell) for cell in cells):
+        words = [c.lower() for c in cells if c[1:] and not c[0].isdigit() and names.is_label(c)]
+        if {"label", "class"} & {*words} or (words and self._stands_out(cells)):
             return True
         counted = [cell for cell in cells if cell.isdecimal()]
         return (
@@ -203,10 +206,25 @@ class _BodyProfile:
             and (len(counted) > 4 or self._fractional(cells))
         )
 
+    def _stands_out(self, cells: list[str]) -> bool:
+        """Whether most of the row's numbers are unlike those below, in their form or their size."""
+        typical = 0
+        for at in self.numeric:
+            values = map(numbers.value_or_text, [cells[at], *self.columns[at]])
+            own, *below = [value if isinstance(value, float) else np.nan for value in values]
+            typical += abs(own - np.nanmedian(below)) <= np.nanmax(below) - np.nanmin(below)
+        return 2 * typical <= len(self.numeric) or self._fractional(cells)
+
     def _fractional(self, cells: list[str]) -> bool:
         """Whether nearly all that stands under the row's whole numbers has a decimal mark."""
         under = [c for at in self.numeric if cells[at].isdecimal() for c in self.columns[at]]
         return 2 * sum("." in cell or "," in cell for cell in under) > len(under)
+
+
+def _is_prose(grid: Grid, row: int, extent: int) -> bool:
+    """Whether a would-be header stands above a blank line, and is a sentence or too wide."""
+    is_apart = not grid.extents[row + 1 : row + 2].any()
+    return is_apart and (grid.extents[row] > extent or grid.row(row)[-1].endswith("."))
 
 
 def _is_expected_header(head: list[list[str]], expected: Sequence[str]) -> bool:

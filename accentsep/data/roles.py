@@ -84,14 +84,15 @@ def find_label(sheet: Sheet, free: list[Column]) -> Column:
     plain = [c for c in plain if c.is_whole or not c.is_numeric or c.distinct <= _FEW_VALUES]
     candidates = plain or _candidates(sheet, free)
     candidates = [c for c in candidates if not any(is_code_for(c, other) for other in candidates)]
-    if len(candidates) == 1:
+    is_guess = all(c.is_numeric and not names.is_label(c.name) for c in candidates)
+    if len(candidates) == 1 and not (is_guess and sheet.elsewhere):
         return candidates[0]
     if candidates:
         found = listing(f"{column} ({column.distinct:,} values)" for column in candidates)
         example = next((c for c in candidates if not c.is_numeric), candidates[-1])
         raise InputError(
             f"The label of {sheet.name} could be {found}; "
-            f"choose one, as in {example.given_to('label')}"
+            f"choose one, as in {example.given_to('label')}{sheet.elsewhere}"
         )
     constant = [c for c in free if c.distinct == 1]
     if likely := [c for c in constant if not c.is_numeric or names.is_label(c.name)]:
@@ -101,6 +102,7 @@ def find_label(sheet: Sheet, free: list[Column]) -> Column:
         f"No column of {sheet.name} looks like a label{''.join(speakers[:1])}; give `label` a "
         f"number from 1 to {len(sheet.columns)}"
         + (f" or one of {listing(sheet.columns)}" if sheet.has_header else "")
+        + sheet.elsewhere
     )
 
 

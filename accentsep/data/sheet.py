@@ -110,6 +110,8 @@ class Sheet:
     """Line -> what is wrong, for the rows that do not fit the columns and are not in them."""
     notes: list[str] = field(default_factory=list)
     in_memory: bool = False
+    elsewhere: str = ""
+    """For messages: where else in the file the labels may be."""
     index: Any = None
     """The caller's own pandas Index, if the table came from memory."""
 
@@ -152,6 +154,7 @@ class Sheet:
         choices = f"a number from 1 to {len(self.columns)}"
         if self.has_header:
             choices += f" or one of {listing(self.columns, 16)}"
+        choices += self.elsewhere * (option == "label")
         raise InputError(f"{self.name} has no column {quote(word)}; give `{option}` {choices}")
 
     def find_all(self, words: Any, option: str) -> list[Column]:

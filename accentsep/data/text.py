@@ -18,6 +18,7 @@ from accentsep.errors import InputError
 
 _SEPARATORS = "\t;|, "
 """In order of preference. The space stands for any run of spaces and tabs."""
+_CELL_END = re.compile("[\t;|,]")
 _QUOTE = '"'
 _ROWS = pa.large_list(pa.large_string())
 _SAMPLE_CHARACTERS = 30_000
@@ -47,8 +48,11 @@ def read_text(raw: bytes, name: str, manifest: bool, expected: Sequence[str]) ->
         return _read_arff(lines, name)
     if opening.startswith(("{", "[{")) or re.fullmatch("<.*>", opening):
         raise InputError(f"{name} looks like JSON or markup; save the table as CSV")
-    # Comment marks at the top go, because NumPy's savetxt puts one before the header.
-    lines[:50] = [re.sub(r"^(#+ +|sep=.$)", "", line) for line in lines[:50]]
+    # NumPy's savetxt puts a comment mark before the header. One that recurs is part of a cell.
+    openings = Counter(_CELL_END.split(line, 1)[0] for line in lines if line[:1] == "#")
+    for at, line in enumerate(lines[:50]):
+        if openings[_CELL_END.split(line, 1)[0]] < 2:
+            lines[at] = re.sub(r"^(#+ +|sep=.$)", "", line)
     separator = _separator(lines, _SEPARATORS.strip(" ") if manifest else _SEPARATORS)
     width = len(lines[len(lines) // 2].split(separator.strip(" ") or None))
     limits.check_memory(name, len(raw), len(lines) * width)
@@ -95,14 +99,19 @@ def _split(lines: pa.Array, separator: str, name: str, first: int = 1) -> Grid:
         grid.cells = pc.utf8_trim_whitespace(pc.utf8_trim(grid.cells, _QUOTE))
         return grid
     # Some quoted cell holds a separator, a quote or a line end, so split record by record.
-    del grid, rows
+    del rows
     if separator == " ":
         lines = pc.replace_substring(lines, "\t", " ")
     records = _records(lines, separator, name, first)
     chunks, starts = [], []
-    while chunk := list(islice(records, _CHUNK_ROWS)):
-        starts += [line for line, _ in chunk]
-        chunks.append(pa.array([row for _, row in chunk], _ROWS))
+    try:
+        while chunk := list(islice(records, _CHUNK_ROWS)):
+            starts += [line for line, _ in chunk]
+            chunks.append(pa.array([row for _, row in chunk], _ROWS))
+    except InputError:
+        if separator != "\t":
+            raise
+        return grid  # Many programs write tab-separated text without any quoting.
     return Grid.of(pa.concat_arrays(chunks), np.array(starts))
 
 
@@ -112,13 +121,22 @@ def _records(
     """Each record's first line and its cells."""
     counts = np.asarray(pc.count_substring(lines, separator))
     usual = max(1, np.median(counts))
+
+    def count_numbers(at: int) -> int:
+        return sum(numbers.looks_numeric(c.strip()) for c in lines[at].as_py().split(separator))
+
+    def is_row(at: int) -> bool:
+        return counts[at] == usual and count_numbers(at) >= usual_numbers
+
+    plain = np.flatnonzero(counts == usual)[-50:].tolist()
+    usual_numbers = np.median([*map(count_numbers, plain)] or 0) - 0.5
     texts = (line.as_py() + "\n" for line in lines)
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
     at = 0
     try:
         for row in reader:
             # A record made of several whole rows has swallowed them, by a stray quote.
-            if reader.line_num > at + 1 and (counts[at : reader.line_num] >= usual).sum() > 1:
+            if reader.line_num > at + 1 and sum(map(is_row, range(at, reader.line_num))) > 1:
                 raise csv.Error
             yield at + first, row
             at = reader.line_num

@@ -34,25 +34,27 @@ def summarise(result: "DescribeResult") -> Summary:
         + f". Always answering {data.classes[sizes.argmax()]} is right for "
         f"{sizes.max() / sizes.sum():.1%} of the rows.",
     ]
-    if data.groups is None:
+    if len(data.features) > 4:
+        findings.append(f"The features: {', '.join(data.features)}.")
+    if data.splits == ("rows",):
         findings.append(
             "No speakers or other groups are known. If several rows come from one speaker, name "
             "that column with --group, or scores will partly measure recognising the speaker."
         )
-    else:
+    elif data.groups is not None:
         pairs = np.unique(data.groups * len(sizes) + data.y)
         per_class = np.bincount(pairs % len(sizes), minlength=len(sizes))
         classes[data.group_noun.capitalize()] = per_class
         findings += _group_findings(data, result.groups or 0, per_class)
     findings += _cautions(data, sizes, features, result.duplicate_rows, result.conflicting_rows)
     if data.set_aside:
-        aside = listing((f"{name} ({why})" for name, why in data.set_aside.items()), 16)
+        aside = ", ".join(f"{name} ({why})" for name, why in data.set_aside.items())
         findings.append(f"Not used as features: {aside}.")
     if data.audio:
         findings.append(f"The features were made from recordings with {as_text(data.audio)}.")
     return Summary(
         "Data",
-        findings if result.notes_printed else findings + result.notes,
+        findings + (data.decisions.notes if result.notes_printed else result.notes),
         tables={
             "classes": Table(classes, "The size of each class."),
             "features": Table(features, "The range of each feature, over all rows."),

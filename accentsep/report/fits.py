@@ -28,6 +28,7 @@ from accentsep.report.canvas import (
     class_style,
     draw,
     literal,
+    literals,
     new_figure,
 )
 from accentsep.report.summary import Plot
@@ -85,7 +86,7 @@ class _ConfusionMatrix:
         self.cells.set_array(None)
         self.counts = _Numbers(axes)
         self.artists: list[Artist] = [self.cells, self.counts, *axes.spines.values()]
-        names, size = [literal(name, 16) for name in classes], min(9, 500 / n)
+        names, size = literals(classes, 16), min(9, 500 / n)
         longest = max(map(len, names))
         upright = longest * n > 45 and longest > 2
         axes.set_xticks(range(n), names, rotation=90 if upright else 0, fontsize=size)

@@ -58,7 +58,13 @@ def _cells(column: pd.Series) -> list[str]:
         sizes = column.abs()
         whole, fine = not (column % 1).any(), sizes[sizes > 0].quantile(0.25) < 0.01
         form = "{:.3g}" if fine or sizes.max() > 1e9 else "{:,.0f}" if whole else "{:,.3f}"
-    return ["" if pd.isna(value) else form.format(value) for value in column]
+    return ["" if pd.isna(value) else _cell(form, value) for value in column]
+
+
+def _cell(form: str, value: Any) -> str:
+    """A small number keeps its digits, where the column's format would show it as nothing."""
+    is_small = form == "{:,.3f}" and 0 < abs(value) < 0.01
+    return f"{value:.3g}" if is_small else form.format(value)
 
 
 def render(**content: Any) -> str:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from accentsep.choices import Method
-from accentsep.report.canvas import GREY, class_style, literal, new_figure
+from accentsep.report.canvas import GREY, class_style, literals, new_figure
 from accentsep.report.summary import Plot
 
 Lines = Mapping[str, np.ndarray]
@@ -30,7 +30,7 @@ def ranking_plot(
     bottom.set_ylabel("error")
     bottom.legend(frameon=False, fontsize=9, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
     if len(names) <= MOST_NAMED:
-        labels = [literal(name, 18) for name in names]
+        labels = literals(names, 18)
         bottom.set_xticks(
             range(1, len(names) + 1), labels, rotation=60, ha="right", rotation_mode="anchor"
         )

@@ -76,10 +76,10 @@ def _training(analysis: RankingAnalysis) -> list[str]:
     losses, sentences = analysis.main.train.losses, []
     lowest = int((losses <= losses.min() + NEGLIGIBLE).argmax())
     if lowest + 2 < len(losses) and losses[lowest:].max() <= losses[lowest] + NEGLIGIBLE:
-        by_training = not analysis.by_cv
+        ties = ", and features that tie are ranked by how far apart they put the classes"
         sentences.append(
             f"The training loss stays at {losses[lowest]:,.1f} from {count(lowest + 1, 'feature')} "
-            f"on{', so the later order is arbitrary' * by_training}."
+            f"on{ties * (not analysis.by_cv or losses[lowest] < NEGLIGIBLE)}."
         )
     elif losses[-1] > 1.01 * losses[lowest] + NEGLIGIBLE:
         sentences.append(

@@ -7,7 +7,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from accentsep.report.canvas import COLOURS, GREY, literal, new_figure
+from accentsep.report.canvas import COLOURS, GREY, literals, new_figure
 from accentsep.report.summary import Plot
 from accentsep.separability import FewestComponents
 from accentsep.separability.analysis import GammaResult
@@ -36,7 +36,7 @@ def pairs_plot(
     colours = ListedColormap([colour for _, colour in VERDICTS.values()])
     axes.pcolormesh(cells, cmap=colours, vmin=0, vmax=2, edgecolors="white", linewidth=1)
     axes.axvline(n, color="white", linewidth=6)
-    names, size = [literal(name, 16) for name in classes], min(9, 450 / n)
+    names, size = literals(classes, 16), min(9, 450 / n)
     axes.set_xticks(np.arange(n + 1) + 0.5, [*names, "all the rest"], rotation=90, fontsize=size)
     axes.set_yticks(np.arange(n) + 0.5, names, fontsize=size)
     axes.invert_yaxis()

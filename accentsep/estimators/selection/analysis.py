@@ -80,7 +80,9 @@ class RankingAnalysis:
 
     @one_thread()
     def run(self) -> Self:
-        self.ranking, self.criterion = rank(self._scoring, self.data.X, self.size, self.workers)
+        self.ranking, self.criterion = rank(
+            self._scoring, self.data.X, self.data.y, self.size, self.workers
+        )
         trains = self._curves_of(list(self._whole.values()), "Training along the ranking")
         held_out: Sequence[Curve | None] = [None] * len(trains)
         try:
@@ -127,7 +129,7 @@ class RankingAnalysis:
             else:
                 X, y = data.X[train], data.y[train]
                 subsets = [empty_subset(self.classifier, X, y, data.classes, self.size)]
-            ranking, _ = rank(subsets, data.X, self.size, self.workers)
+            ranking, _ = rank(subsets, data.X[train], data.y[train], self.size, self.workers)
             curves.append(curve_along(ranking, self._empty("generative", outer)))
         return total(curves)
 

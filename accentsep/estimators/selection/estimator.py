@@ -74,7 +74,7 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
             if self.criterion == "cv":
                 folds = array_folds(X, y, groups, self.folds, self.random_state)
                 subsets = [empty_subset(classifier, X, y, names, size, fold) for fold in folds]
-            ranking, curve = rank(subsets, X, size, self.workers)
+            ranking, curve = rank(subsets, X, y, size, self.workers)
             train = curve if self.criterion == "train" else curve_along(ranking, whole)
         self.ranking_, self.loss_ = np.array(ranking), curve.losses
         self.train_loss_, self.train_errors_ = train.losses, train.errors

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from accentsep.audit.likeness import class_spread
 from accentsep.estimators.selection.parallel import map_jobs
 from accentsep.estimators.selection.subsets import Candidate, Subset
 from accentsep.runtime.console import progress
@@ -26,11 +27,14 @@ class Curve(NamedTuple):
 
 
 def rank(
-    subsets: Sequence[Subset], X: np.ndarray, size: int, workers: int | None
+    subsets: Sequence[Subset], X: np.ndarray, y: np.ndarray, size: int, workers: int | None
 ) -> tuple[list[int], Curve]:
-    """The first `size` columns of X, by the loss summed over `subsets`. Constant ones come last."""
+    """The first `size` columns of X, by the loss summed over `subsets`. Constant ones come last.
+
+    Of columns with equal losses, the first is the one whose variance the classes explain most.
+    """
     ranking: list[int] = []
-    points = []
+    points, merit = [], 1 - class_spread(X, y)[0].var(axis=0) / X.var(axis=0).clip(1e-300)
     batch, varying = subsets[0].batch, np.ptp(X, axis=0) > 0
     for step in progress(range(size), "Ranking features", leave=False):
         left = np.setdiff1d(np.arange(len(varying)), ranking)
@@ -40,7 +44,8 @@ def rank(
         later = len(subsets) * sum(range(len(varying) - size + 1, len(varying) - step)) // batch
         tried = [found for part in map_jobs(_try, jobs, workers, later=later) for found in part]
         losses = np.reshape([found.loss for found in tried], (len(subsets), -1)).sum(axis=0)
-        best = int(np.maximum(losses, ZERO_LOSS).argmin())
+        tied = losses <= max(losses.min(), ZERO_LOSS)
+        best = int(np.where(tied, merit[left], -np.inf).argmax())
         winners = tried[best :: len(left)]
         subsets = [
             subset.with_feature(winner) for subset, winner in zip(subsets, winners, strict=True)
