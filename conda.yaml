@@ -1,5 +1,5 @@
-# The dependencies of pyproject.toml, with the extras audio and dask. The project itself is not
-# installed: MLflow shares one environment among all checkouts that have this same file.
+# The dependencies of pyproject.toml, with the extras audio, encoders and dask. The project itself
+# is not installed: MLflow shares one environment among all checkouts that have this same file.
 name: accentsep
 channels:
   - conda-forge
@@ -32,6 +32,10 @@ dependencies:
       - tqdm>=4.66
       - typing-extensions>=4.12
       - av>=18
+      - diskcache>=5.6
       - kaldi-native-fbank>=1.21
+      - praat-parselmouth>=0.4.7
       - soxr>=0.5
+      - torch>=2.9
+      - transformers>=5.20
       - dask[distributed]>=2025.1

@@ -51,7 +51,11 @@ if TYPE_CHECKING:
 else:
     _MANY = Parameter(n_tokens=-1, consume_multiple=1)
     Source = Annotated[
-        Any, Parameter(help="A table's path, uci-accent (real accents) or demo (synthesised).")
+        Any,
+        Parameter(
+            help="A table, a folder or manifest of recordings, uci-accent (real accents), or demo "
+            "or demo-sentences (synthesised)."
+        ),
     ]
     FilePath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
     Several = Annotated[tuple[T, ...], BeforeValidator(_split_words), _MANY]
@@ -59,6 +63,7 @@ else:
     Columns = Annotated[tuple[str, ...], BeforeValidator(listed), _MANY]
 
 Folds = Annotated[int, Field(ge=2)]
+Seconds = Annotated[float, Field(ge=0.01)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**31), Parameter(help="Seed of every random choice.")]
 Workers = Annotated[
@@ -94,7 +99,51 @@ class Options(TypedDict, total=False):
     config: Annotated[FilePath | None, Parameter(help="A TOML file of options; flags win.")]
 
 
-class SourceOptions(Options, total=False):
+class RecordingOptions(Options, total=False):
+    """How recordings are found, named and cut."""
+
+    parse: Annotated[
+        Columns,
+        Parameter(
+            help="COL=REGEX: the pattern's named groups become columns. "
+            "Groups named label and speaker take those roles."
+        ),
+    ]
+    audio_dir: Annotated[FilePath | None, Parameter(help="Where a manifest's recordings are.")]
+    tier: Annotated[
+        str | None, Parameter(help="Give a row to each labelled interval of this TextGrid tier.")
+    ]
+    window: Annotated[
+        Seconds | None, Parameter(help="Give a row to each window of this many seconds.")
+    ]
+    hop: Annotated[
+        Seconds | None, Parameter(help="Seconds from one window to the next (default: its length).")
+    ]
+    device: Annotated[
+        str | None, Parameter(help="Where torch runs the encoder (default: a GPU, or else cpu).")
+    ]
+
+
+class ExtractOptions(RecordingOptions, total=False):
+    """What is measured in recordings."""
+
+    extract: Annotated[
+        Several[str],
+        Parameter(
+            help="Feature sets for recordings: mfcc, pitch, praat, encoder "
+            "(default: mfcc and encoder; for the command features, mfcc)."
+        ),
+    ]
+    extract_options: Annotated[
+        Several[str], Parameter(help="Any option of those sets, as SET.OPTION=VALUE.")
+    ]
+    encoder: Annotated[
+        str | None,
+        Parameter(help="A model on Hugging Face or in a folder (default: openai/whisper-base)."),
+    ]
+
+
+class SourceOptions(RecordingOptions, total=False):
     """How rows are read."""
 
     label: Annotated[
@@ -110,17 +159,10 @@ class SourceOptions(Options, total=False):
         Columns,
         Parameter(help="What else marks a missing value, such as 0."),
     ]
-    parse: Annotated[
-        Columns,
-        Parameter(
-            help="COL=REGEX: the pattern's named groups become columns. "
-            "Groups named label and speaker take those roles."
-        ),
-    ]
     sheet: Annotated[str | None, Parameter(help="The sheet to read, if a workbook has several.")]
 
 
-class TableOptions(SourceOptions, total=False):
+class TableOptions(SourceOptions, ExtractOptions, total=False):
     """How a labelled table is read."""
 
     group: Annotated[

@@ -36,6 +36,13 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
+@pytest.fixture(autouse=True)
+def feature_cache(tmp_path, monkeypatch):
+    """No test finds features that another measured, or fills the user's cache."""
+    monkeypatch.setenv("ACCENTSEP_CACHE_DIR", str(tmp_path / "feature-cache"))
+    return tmp_path / "feature-cache"
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The path of a public table, read in place."""

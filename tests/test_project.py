@@ -20,7 +20,8 @@ def test_conda_yaml_lists_what_pyproject_does():
     conda = yaml.safe_load((PROJECT / "conda.yaml").read_text())
     extras = project["optional-dependencies"]
     python, _, pip = conda["dependencies"]
-    assert pip["pip"] == project["dependencies"] + extras["audio"] + extras["dask"]
+    added = extras["audio"] + extras["encoders"][1:] + extras["dask"]
+    assert pip["pip"] == project["dependencies"] + added
     assert python == f"python={project['requires-python'].removeprefix('>=')}"
     assert conda["channels"] == ["conda-forge"]
 

@@ -23,7 +23,9 @@ except ImportError as error:
         "install it with pip install '.[audio]' in accentsep's source folder"
     ) from None
 
-LONGEST_MINUTES = 30
+LONGEST_MINUTES = 600
+MOST_BYTES = 4e9
+"""Of decoded samples: nearly three hours of stereo at 48 kHz."""
 _DAMAGED = "cannot be read as audio: it is damaged"
 _DAMAGED_SHARE = 0.01
 _LONGEST_VORBIS_BLOCK = 8192
@@ -52,12 +54,12 @@ def _is_audio_suffix(suffix: str) -> bool:
 
 
 @contextmanager
-def _audio_stream(path: Path) -> Iterator[Any]:
+def _audio_stream(source: Path | bytes) -> Iterator[Any]:
     # FFmpeg gets an open file and no protocols, so it cannot open what a playlist names.
     closed = {"protocol_whitelist": "none"}
     try:
         with (
-            path.open("rb") as file,
+            io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file,
             av.open(file, "r", container_options=closed, metadata_errors="ignore") as container,
         ):
             if not container.streams.audio or not container.streams.audio[0].codec_context:
@@ -69,11 +71,18 @@ def _audio_stream(path: Path) -> Iterator[Any]:
         raise InputError(f"cannot be opened ({error.strerror})") from None
 
 
-def decode(path: Path, lowest_rate: int = 0) -> tuple[np.ndarray, int]:
-    """(samples, channels) float32, and their rate in Hz."""
+def header(path: Path) -> tuple[int, str]:
+    """The rate in Hz at which a file was recorded, and its codec; 0 and "" if it is unreadable."""
+    with suppress(InputError), _audio_stream(path) as stream:
+        return _decoder(stream)[1], stream.codec_context.codec.canonical_name
+    return 0, ""
+
+
+def decode(source: Path | bytes, lowest_rate: int = 0) -> tuple[np.ndarray, int]:
+    """(samples, channels) float32, and their rate in Hz, from a file or its content."""
     pcm, first, to_float = bytearray(), None, av.AudioResampler("flt")
     packet_sizes: list[int] = []
-    with _audio_stream(path) as stream:
+    with _audio_stream(source) as stream:
         decoder, recorded_rate = _decoder(stream)
         if 0 < recorded_rate < lowest_rate:
             raise InputError(f"is sampled at {recorded_rate} Hz, below `sample_rate={lowest_rate}`")
@@ -85,6 +94,8 @@ def decode(path: Path, lowest_rate: int = 0) -> tuple[np.ndarray, int]:
             pcm += b"".join(part.to_ndarray().tobytes() for part in to_float.resample(frame))
             if len(pcm) > 4 * rate * width * 60 * LONGEST_MINUTES:
                 raise InputError(f"is longer than {LONGEST_MINUTES} minutes")
+            if len(pcm) > MOST_BYTES:
+                raise InputError(f"holds over {MOST_BYTES / 1e9:g} GB of samples")
         if first is None:
             raise InputError("is silent" if recorded_rate else "cannot be read as audio")
         channels = np.frombuffer(pcm, np.float32).reshape(-1, width)

@@ -82,7 +82,7 @@ def run_analyze(
     from accentsep.tracking.jobs import parameters
 
     chosen = Output(output, "a report", is_report, data) if output else None
-    table = load(data, **options)
+    table = load(data, workers=workers, **options)
     experiment = options.get("experiment")
     stages = _plan(table, n_trials, seed, workers, experiment)
     given = {**options, "seed": seed or None, "n_trials": n_trials}

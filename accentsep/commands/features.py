@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from accentsep.api import command
 from accentsep.choices import Missing
 from accentsep.errors import InputError
-from accentsep.options import FilePath, Options, Several, Workers, listed
+from accentsep.options import ExtractOptions, FilePath, Workers
 from accentsep.result import Result, detail
 from accentsep.runtime.files import Output
 
@@ -36,8 +36,6 @@ def run_features(
     source: FilePath | None = None,
     *,
     output: FilePath = Path("features.csv"),
-    extract: Several[str] = "mfcc",
-    extract_options: Several[str] = (),
     sample_rate: int | None = None,
     n_mfcc: int | None = None,
     silence_db: int | None = None,
@@ -45,15 +43,13 @@ def run_features(
     group: str | None = None,
     missing: Missing = "error",
     workers: Workers = None,
-    **options: Unpack[Options],
+    **options: Unpack[ExtractOptions],
 ) -> FeaturesResult:
     """Turn recordings into a table of features.
 
     Args:
-        source: A folder (label/speaker/file or label/file) or a manifest of recordings.
-        output: The table to write.
-        extract: The feature sets to measure.
-        extract_options: Any option of those sets, as SET.OPTION=VALUE.
+        source: A folder (label/speaker/file, label/file or Kaldi's) or a manifest of recordings.
+        output: The table to write: .csv or .parquet.
         sample_rate: The rate of analysis in Hz; no recording may have less (mfcc: 8000).
         n_mfcc: Cepstral coefficients, without the loudness term (default: 12).
         silence_db: Frames this many decibels below the loudest are silence (default: 35).
@@ -66,30 +62,38 @@ def run_features(
     import pandas as pd
 
     from accentsep.audio import settings
-    from accentsep.data import feature_table, manifests, stamp
-    from accentsep.runtime.serialise import csv_bytes
+    from accentsep.data import feature_table, recordings, stamp
 
     source = Path(source)
     file = Output(output, "a table of features", feature_table.is_feature_table, source)
-    if file.path.suffix.lower() != ".csv":
-        raise InputError(f"Cannot write {output}: the table is CSV; end `output` in .csv")
+    if (suffix := file.path.suffix.lower()) not in (".csv", ".parquet"):
+        raise InputError(f"Cannot write {output}; end `output` in .csv or .parquet")
+    given: dict[str, Any] = {**options, "missing": missing, "workers": workers}
     shared = {"sample_rate": sample_rate, "n_mfcc": n_mfcc, "silence_db": silence_db}
-    sets = settings.choose(listed(extract), listed(extract_options), **shared)
-    features, audio = [name for each in sets for name in each.columns()], settings.to_settings(sets)
-
-    manifest = manifests.find(source)
+    sets = recordings.choose_sets(["mfcc"], shared, **given)
+    manifest = recordings.find(source, **given)
     feature_table.check_layout(manifest, source)
-    carried, needed = feature_table.metadata_columns(manifest, sets, label, group)
-    X, usable = manifests.measure(manifest, sets, missing, workers, needed)
-    metadata = pd.DataFrame({key: c.text.filter(usable).to_pylist() for key, c in carried.items()})
+    roles = feature_table.given_roles(manifest, label, group)
+    names = [
+        column.name if column else word for column, word in zip(roles, (label, group), strict=True)
+    ]
+    sets, classes = recordings.resolve(sets, manifest), roles[0] or manifest.sheet.named("label")
+    X, manifest, left_out = recordings.measure(
+        manifest, sets, classes, [*filter(None, roles)], **given
+    )
+    features = [name for each in sets for name in each.columns()]
+    audio = settings.to_settings(sets, options.get("window"))
+    metadata = feature_table.metadata(manifest, sets, *names)
     table = metadata.join(pd.DataFrame(X, columns=features))
-    file.write(csv_bytes(table.assign(**{stamp.COLUMN: settings.as_text(audio)})))
+    file.write(
+        feature_table.to_bytes(table.assign(**{stamp.COLUMN: settings.as_text(audio)}), suffix)
+    )
     return FeaturesResult(
         rows=len(X),
         output=str(output),
         features=features,
         audio=audio,
-        left_out=len(usable) + len(manifest.sheet.ragged) - len(X),
+        left_out=left_out,
         passed_over=manifest.passed_over,
         sets=sets,
         metadata=metadata,

@@ -5,7 +5,7 @@ from accentsep.runtime.memory import require_memory
 
 FILE_BYTES = 1_000_000_000
 ROWS = 2_000_000
-COLUMNS = 10_000
+COLUMNS = 100_000
 CLASSES = 1_000
 MAGNITUDE = 1e100
 """Squares of larger numbers, summed over rows and columns, come too close to overflowing."""

@@ -1,15 +1,13 @@
 """Options in, a labelled table out."""
 
-import os
 from typing import Any
 
 import numpy as np
 
-from accentsep.audio.settings import to_settings
 from accentsep.audit import names
 from accentsep.audit.decisions import Decisions
 from accentsep.audit.reading import audited
-from accentsep.data import builtin, formats, labels, manifests, numbers, roles, stamp
+from accentsep.data import builtin, formats, labels, numbers, recordings, roles, stamp
 from accentsep.data.dataset import Dataset, medians
 from accentsep.data.sheet import Sheet, matrix
 from accentsep.errors import InputError
@@ -26,14 +24,8 @@ def load(data: Any = "demo", *, decisions: Decisions | None = None, **options: A
     """
     if isinstance(data, Dataset):
         return data
-    path = formats.user_path(data)
-    if path and os.path.isdir(path):  # noqa: PTH112 (never raises)
-        raise _not_a_table(path, "a folder")
-    table = formats.read(data, options.get("sheet"))
-    if path and not options.get("keep") and manifests.is_manifest(table, path):
-        raise _not_a_table(path, "a manifest")
+    table, options["label"] = recordings.read(data, **options)
     sets = stamp.read(table)
-    table.parse(options.get("parse") or ())
     # A number such as 0 marks a missing measurement, but may well name a class or a speaker.
     marks = [str(mark) for mark in listed(options.get("na_values"))]
     table.mark_missing([mark for mark in marks if not numbers.looks_numeric(mark)], table.columns)
@@ -55,7 +47,6 @@ def load(data: Any = "demo", *, decisions: Decisions | None = None, **options: A
         lines=table.lines[rows],
         positive=positive,
         notice=notice(data),
-        audio=to_settings(sets) if sets else None,
         absent=absent if absent.any() else None,
         index=None if table.index is None else table.index[rows],
         class_values=tuple(found.label.given[rows].iloc[np.unique(y, return_index=True)[1]])
@@ -65,6 +56,7 @@ def load(data: Any = "demo", *, decisions: Decisions | None = None, **options: A
     )
     may_group = options.get("group") is None or found.group is not None
     dataset = audited(dataset, table, found, rows, may_group, decisions)
+    dataset = recordings.complete(dataset, table, sets, options.get("group"))
     for note in (_summary(dataset, table), *dataset.notes):
         console.note(note)
     return dataset
@@ -74,13 +66,6 @@ def notice(data: object) -> str:
     path = formats.user_path(data)
     shipped = path is not None and path.resolve() == builtin.DEMO_PATH.resolve()
     return builtin.DEMO_NOTICE if shipped or formats.builtin_name(data) == builtin.DEMO else ""
-
-
-def _not_a_table(source: object, kind: str) -> InputError:
-    return InputError(
-        f"{source} is {kind}, not a table of features; "
-        f"make one from recordings with accentsep features {source}"
-    )
 
 
 def _groups(sheet: Sheet, found: roles.Roles, rows: np.ndarray, infer: bool) -> dict[str, Any]:
@@ -105,7 +90,8 @@ def _summary(data: Dataset, sheet: Sheet) -> str:
     parts = [
         console.count(len(data.y), "row"),
         console.count(len(data.features), "feature"),
-        f"{len(data.classes)} classes in {sheet.named(data.label)}",
+        f"{len(data.classes)} classes in {sheet.named(data.label)}"
+        + (f" ({listing(data.classes, 10)})" if data.audio else ""),
     ]
     if data.groups is not None:
         source = f" in {sheet.named(data.group)}" if data.group else ""

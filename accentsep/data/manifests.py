@@ -1,27 +1,30 @@
-"""Recordings as a table with a row for each: a user's manifest, or one made from a folder."""
+"""Recordings as a table with a row for each, or for each stretch of one."""
 
 import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from accentsep.audio.feature_sets import FeatureSet
 from accentsep.audit import names
 from accentsep.audit.columns import why_not_feature
 from accentsep.data import formats, stamp
 from accentsep.data.sheet import Column, Sheet, quote
-from accentsep.errors import InputError, as_flags
-from accentsep.runtime.console import count, listing
+from accentsep.errors import InputError
+from accentsep.runtime.console import listing
 
-_LEVELS = ("label", "speaker")
+_USUAL_FOLDERS = (".", "clips", "audio", "wav", "wavs")
+"""Where published corpora keep the files that a manifest names, relative to it."""
 
 
 class Manifest(NamedTuple):
     sheet: Sheet
+    """It always has the column `path`."""
     files: Column
     """The sheet's column of paths, as written."""
     paths: list[Path]
@@ -29,6 +32,11 @@ class Manifest(NamedTuple):
     """The columns of starts and ends, if the rows are stretches of recordings."""
     passed_over: int = 0
     """How many of a folder's files are not audio."""
+
+    def about(self) -> list[Column]:
+        """The columns that say something else than where a row's sound is."""
+        places = (self.files, self.sheet.named("path"), *self.times)
+        return [column for column in self.sheet.columns if column not in places]
 
     def stretch(self, row: int) -> tuple[float, float] | None:
         """The row's start and end in seconds, if it has them."""
@@ -40,65 +48,100 @@ class Manifest(NamedTuple):
         stretch = self.stretch(row)
         return f"{self.paths[row]}" + (f"#t={stretch[0]},{stretch[1]}" if stretch else "")
 
+    def take(self, rows: np.ndarray, stretches: Sequence = (), *added: Column) -> "Manifest":
+        """These rows, which may repeat. `stretches` and `added` columns replace earlier ones."""
+        taken = {c: replace(c, cells=c.cells.take(rows), number=0) for c in self.sheet.columns}
+        times = [taken[column] for column in self.times]
+        if stretches:
+            pairs = zip(("start", "end"), np.array(stretches, dtype=float).T, strict=True)
+            times = [Column(name, pa.array(seconds)) for name, seconds in pairs]
+            added = (*times, *added)
+        gone = {*(self.times if stretches else ()), *(self.sheet.named(c.name) for c in added)}
+        columns = [*(new for old, new in taken.items() if old not in gone), *added]
+        sheet = replace(self.sheet, columns=columns, lines=self.sheet.lines[rows])
+        paths = [self.paths[row] for row in rows.tolist()]
+        return Manifest(sheet, taken[self.files], paths, times, self.passed_over)
+
+
+class PathFinder:
+    """Finds the file that a cell names in any of `folders`, with or without its extension.
+
+    Failing that, a file of that name anywhere below `tree` serves, if there is just one.
+    """
+
+    def __init__(self, folders: Sequence[Path], tree: Path | None = None) -> None:
+        self._folders, self._tree = folders, tree
+        self._listings: dict[tuple[Path, bool], dict[str, list[Path]]] = {}
+
+    def __call__(self, cell: str) -> Path:
+        paths = [folder / cell.replace("\\", "/") for folder in self._folders]
+        if found := next(filter(os.path.isfile, paths), None):
+            return found
+        places = [(path.parent, False) for path in paths] + [(self._tree, True)] * bool(self._tree)
+        for folder, deep in places:
+            alike = list(filter(_is_recording, self._listing(folder, deep).get(paths[0].name, ())))
+            if alike[1:]:
+                raise InputError(
+                    f"{quote(cell)} could be {listing(alike, 2, ' or ')}; "
+                    "write its folder and extension in the manifest"
+                )
+            if alike:
+                return alike[0]
+        return paths[0]
+
+    def _listing(self, folder: Any, deep: bool) -> dict[str, list[Path]]:
+        if (folder, deep) not in self._listings:
+            named = self._listings[folder, deep] = {}
+            levels = os.walk(folder) if os.path.isdir(folder) else ()  # noqa: PTH112 (never raises)
+            for here, _, files in islice(levels, None if deep else 1):
+                for path in (Path(here, name) for name in files):
+                    for key in {path.name, path.stem}:
+                        named.setdefault(key, []).append(path)
+        return self._listings[folder, deep]
+
 
 def is_audio(path: Path) -> bool:
-    """Whether the path is a recording or a folder, rather than a table."""
+    """Whether the path is a recording, a folder or Kaldi's list, rather than a table."""
     if os.path.isfile(path) and not formats.starts_like_table(path):  # noqa: PTH113 (never raises)
         return _is_recording(path)
-    return os.path.isdir(path)  # noqa: PTH112
+    return os.path.isdir(path) or path.name == "wav.scp"  # noqa: PTH112
 
 
 def is_manifest(sheet: Sheet, path: Path) -> bool:
     """Whether a table lists recordings and has no measurements of them."""
     numeric = [c for c in sheet.columns if c.is_numeric and not names.is_about_recording(c.name)]
+    if stamp.column(sheet) or len(numeric) > 8:
+        return False
+    numeric = [c for c in numeric if not why_not_feature(sheet, c) and "votes" not in c.name]
     return (
-        not stamp.column(sheet)
-        and len(numeric) <= 3
-        and all(why_not_feature(sheet, c) or (c.is_whole and c.distinct <= 10) for c in numeric)
+        len(numeric) <= 3
+        and all(column.is_whole and column.distinct <= 10 for column in numeric)
         and path_column(sheet, path) is not None
     )
 
 
-def path_column(sheet: Sheet, path: Path) -> Column | None:
+def path_column(sheet: Sheet, path: Path, audio_dir: Path | None = None) -> Column | None:
     """The first column that names a recording which exists, in its first rows."""
+    find = _finder(path, audio_dir)
     for column in sheet.columns:
-        cells = [] if column.is_numeric else column.text[:100].to_pylist()
-        if any(_is_recording(_beside(path, cell)) for cell in cells):
+        cells = [] if column.is_numeric and not column.is_unique else column.text[:100].to_pylist()
+        if any(_is_recording(find(cell)) for cell in cells if cell):
             return column
     return None
 
 
-def find(source: Path) -> Manifest:
-    """The recordings in a folder or a manifest, or the single one at `source`."""
-    from accentsep.audio.folders import find_recordings
-
-    if not os.path.exists(source):  # noqa: PTH110 (never raises)
-        raise InputError(f"{source} does not exist; give a folder or a manifest of recordings")
-    if not is_audio(source):
-        return from_table(formats.read_file(source, manifest=True), source)
-    root = source if source.is_dir() else source.parent
-    paths, others = find_recordings(source) if source.is_dir() else ([source], [])
-    passed = listing((path.relative_to(root).as_posix() for path in others), 5)
-    if not paths:
-        raise InputError(f"{source} holds no recordings ({passed or 'no files'}); check the path")
-    parts = [path.relative_to(root).parts for path in paths]
-    columns = [_text("file", ["/".join(part) for part in parts])]
-    depths = {len(part) - 1 for part in parts}
-    if len(depths) == 1 and max(depths) <= len(_LEVELS):
-        columns += [_text(_LEVELS[at], [part[at] for part in parts]) for at in range(max(depths))]
-    sheet = Sheet(source.resolve().name, columns, np.arange(len(paths)) + 1, "file", in_memory=True)
-    if others:
-        sheet.notes.append(f"Passed over {count(len(others), 'file')} without audio: {passed}.")
-    return Manifest(sheet, columns[0], paths, passed_over=len(others))
-
-
-def from_table(sheet: Sheet, path: Path) -> Manifest:
-    named = (column for column in sheet.columns if names.is_file(column.name))
-    files = path_column(sheet, path) or next(named, None)
-    if files is None or _is_recording(_beside(path, files.name)):
+def from_table(sheet: Sheet, path: Path, audio_dir: Path | None = None) -> Manifest:
+    find = _finder(path, audio_dir)
+    files = path_column(sheet, path, audio_dir)
+    if not files and (named := [c for c in sheet.columns if names.is_file(c.name)]):
+        raise InputError(
+            f"{sheet.name} lists {quote(named[0].text[0].as_py())} and others, which are not in "
+            f"{audio_dir or path.resolve().parent}; give `audio_dir` the folder of the recordings"
+        )
+    if files is None or _is_recording(find(files.name)):
         raise InputError(
             f"{sheet.name} has no named column of recordings; give a folder, or a manifest whose "
-            "header names a column of paths, absolute or relative to the manifest"
+            "header names a column of paths: absolute, or relative to it or to `audio_dir`"
         )
     times = [c for test in (names.is_start, names.is_end) for c in sheet.columns if test(c.name)]
     if len(times) == 1 and not times[0].is_numeric:
@@ -114,46 +157,14 @@ def from_table(sheet: Sheet, path: Path) -> Manifest:
             f"{sheet.name} lists {listing(twice, 3)} more than once; give each recording one row, "
             "or each row its own stretch in the columns start and end"
         )
-    return Manifest(sheet, files, [_beside(path, cell) for cell in files.text.to_pylist()], times)
+    if not sheet.named("path"):
+        sheet = replace(sheet, columns=[*sheet.columns, Column("path", files.text, nominal=True)])
+    return Manifest(sheet, files, list(map(find, files.text.to_pylist())), times)
 
 
-def measure(
-    manifest: Manifest,
-    sets: Sequence[FeatureSet],
-    missing: str,
-    workers: int | None = None,
-    needed: Sequence[Column] = (),
-) -> tuple[np.ndarray, np.ndarray]:
-    """The features of the usable rows, and the mask that picks those from the manifest.
-
-    A row is usable if its sound can be measured and it has text in the `needed` columns.
-    """
-    from accentsep.audio import extraction
-
-    usable = manifest.sheet.usable_rows(manifest.times, [manifest.files, *needed], missing)
-    clips = [
-        (manifest.paths[row], manifest.stretch(row)) for row in np.flatnonzero(usable).tolist()
-    ]
-    results = extraction.measure(clips, sets, workers)
-    outcomes = zip(clips, results, strict=True)
-    faults = [f"{path} {result}" for (path, _), result in outcomes if isinstance(result, str)]
-    if len(faults) == len(results):
-        raise InputError(f"No recording can be used: {listing(faults, 3)}; check the files")
-    if faults and missing != "drop":
-        raise InputError(
-            f"{listing(faults, 5)}; mend or remove {'them' if faults[1:] else 'it'}, "
-            "or leave such files out with `missing='drop'`"
-        )
-    if faults:
-        left_out = f"Left out {count(len(faults), 'recording')}: {listing(faults, 20)}."
-        manifest.sheet.notes.append(as_flags(left_out))
-    usable[usable] = [not isinstance(result, str) for result in results]
-    return np.array([result for result in results if not isinstance(result, str)]), usable
-
-
-def _beside(manifest: Path, cell: str) -> Path:
-    """Paths are relative to the manifest's folder, with either kind of slash."""
-    return manifest.parent / cell.replace("\\", "/")
+def _finder(manifest: Path, audio_dir: Path | None) -> PathFinder:
+    folders = [audio_dir] if audio_dir else [manifest.parent / name for name in _USUAL_FOLDERS]
+    return PathFinder(list(filter(Path.is_dir, folders)) or folders, audio_dir)
 
 
 def _is_recording(path: Path) -> bool:
@@ -162,8 +173,3 @@ def _is_recording(path: Path) -> bool:
     from accentsep.audio.decoding import is_recording
 
     return is_recording(path)
-
-
-def _text(name: str, cells: list[str]) -> Column:
-    printable = [os.fsencode(cell).decode(errors="replace") for cell in cells]
-    return Column(name, pa.array(printable, pa.large_string()), nominal=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -10,10 +11,12 @@ from accentsep.audio import settings
 from accentsep.audit import names
 from accentsep.audit.columns import why_not_feature
 from accentsep.choices import Missing
-from accentsep.data import formats, labels, manifests, stamp
+from accentsep.data import formats, labels, manifests, recordings, stamp
+from accentsep.data.dataset import Dataset
 from accentsep.data.loading import notice
 from accentsep.data.sheet import Column, Sheet, matrix, quote
 from accentsep.errors import InputError
+from accentsep.options import reject_unused
 from accentsep.runtime import console
 from accentsep.runtime.console import count, listing
 
@@ -55,16 +58,17 @@ def load_rows(
     parse: Any = (),
     missing: Missing = "error",
     sheet: str | None = None,
-    **unrelated: object,
+    **options: Any,
 ) -> Rows:
     """Rows with the columns that a model was fitted on. A command may pass all its options."""
-    table, manifest = _read(data, schema, sheet)
-    table.parse(parse)
+    table, manifest = _read(data, schema, sheet, parse, options)
     column = _label_column(table, label, schema.label)
     if manifest:
-        X, usable = _measure(manifest, schema, missing)
-        paths = [manifest.locate(row) for row in np.flatnonzero(usable).tolist()]
-        what, extra = count(len(X), "recording"), []
+        X, manifest = _measure(manifest, schema, {**options, "missing": missing})
+        table, usable = manifest.sheet, np.ones(len(X), dtype=bool)
+        column, paths = column and table.named(column.name), [*map(manifest.locate, range(len(X)))]
+        what, extra = count(len(set(manifest.paths)), "recording"), []
+        what += f" in {count(len(X), 'stretch', 'stretches')}" if manifest.times else ""
     else:
         _require_same_settings(table, schema)
         columns, column, how = _match_columns(table, schema, column, label is not None)
@@ -81,44 +85,50 @@ def load_rows(
     return Rows(X, truth, table.lines[usable], paths, notice(data), table.notes)
 
 
-def _read(data: Any, schema: Schema, sheet: str | None) -> tuple[Sheet, manifests.Manifest | None]:
+def _read(
+    data: Any, schema: Schema, sheet: str | None, parse: Any, options: dict[str, Any]
+) -> tuple[Sheet, manifests.Manifest | None]:
     """The table, and the same as a manifest if it lists recordings in place of features."""
     path = formats.user_path(data)
     table = (
         None if path and manifests.is_audio(path) else formats.read(data, sheet, schema.features)
     )
-    if table:
-        lists_audio = manifests.path_column if schema.audio else manifests.is_manifest
-        features_given = all(map(table.named, schema.features)) or stamp.column(table)
-        if not path or features_given or not lists_audio(table, path):
-            return table, None
+    if table and not (path and _lists_recordings(table, path, schema, options)):
+        if not isinstance(schema, Dataset):  # else the options are about its recordings
+            cutting = {key: options.get(key) for key in ("window", "hop", "tier", "audio_dir")}
+            reject_unused("on a table of features", "give `data` recordings", **cutting)
+        table.parse(parse)
+        return table, None
     assert path
     if schema.audio is None:
         raise InputError(
             f"{path} holds recordings, but the model was not fitted on a table from accentsep "
             "features, so their features would not be comparable; give a table with its columns"
         )
-    manifest = manifests.from_table(table, path) if table else manifests.find(path)
+    manifest = recordings.find(path, table, parse=parse, **options)
     return manifest.sheet, manifest
 
 
+def _lists_recordings(table: Sheet, path: Path, schema: Schema, options: dict[str, Any]) -> bool:
+    if all(map(table.named, schema.features)) or stamp.column(table):
+        return False
+    if not schema.audio:
+        return manifests.is_manifest(table, path)
+    named = any(names.is_file(column.name) for column in table.columns)
+    return named or bool(options.get("audio_dir") or manifests.path_column(table, path))
+
+
 def _measure(
-    manifest: manifests.Manifest, schema: Schema, missing: Missing
-) -> tuple[np.ndarray, np.ndarray]:
-    """As `manifests.measure`, for the model's columns, with only the sets that give them."""
-    wanted = [name.lower() for name in schema.features]
-    sets = settings.from_settings(schema.audio or {}, "the model")
-    sets = [each for each in sets if set(wanted) & set(map(str.lower, each.columns()))]
-    measured = (name.lower() for each in sets for name in each.columns())
-    position = {name: at for at, name in enumerate(measured)}
-    if others := [quote(name) for name in schema.features if name.lower() not in position]:
-        raise InputError(
-            f"The model also needs {listing(others)}, which recordings do not give; "
-            "make a table with accentsep features and add them"
-        )
-    settings.require_reproducible(sets)
-    X, usable = manifests.measure(manifest, sets, missing)
-    return X.take([position[name] for name in wanted], axis=1), usable
+    manifest: manifests.Manifest, schema: Schema, options: dict[str, Any]
+) -> tuple[np.ndarray, manifests.Manifest]:
+    """The model's columns and no others. A model fitted on windows gets windows of that length."""
+    audio = schema.audio or {}
+    sets, positions = settings.needed_by(audio, schema.features)
+    if device := options.get("device"):
+        sets = [s.model_copy(update={"device": device}) if s.name == "encoder" else s for s in sets]
+    window = options.get("window") or audio.get("window")
+    X, manifest, _ = recordings.measure(manifest, sets, **{**options, "window": window})
+    return X.take(positions, axis=1), manifest
 
 
 def _require_same_settings(sheet: Sheet, schema: Schema) -> None:

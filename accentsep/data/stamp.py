@@ -4,6 +4,8 @@ A column survives copying, sorting, joining and re-saving in a spreadsheet, as a
 second file would not.
 """
 
+import re
+
 import pyarrow.compute as pc
 
 from accentsep.audio.feature_sets import FeatureSet
@@ -46,6 +48,20 @@ def read(sheet: Sheet, allow_mixed: bool = False) -> list[FeatureSet]:
         if other not in measured:
             other.text = pc.replace_substring_regex(other.text, _ESCAPED_FORMULA, r"\1")
     return sets
+
+
+def window(sheet: Sheet) -> float | None:
+    """The seconds in each window, if those are the rows of a table that `read` accepts."""
+    stamps = column(sheet)
+    found = stamps and re.search(r" window=(\S+)$", stamps.text[0].as_py())
+    return float(found[1]) if found else None
+
+
+def replaced_columns(sheet: Sheet, sets: list[FeatureSet]) -> set[Column]:
+    """What new features replace, when an earlier table of features serves as a manifest."""
+    return measured_columns(sheet, sets + read(sheet, allow_mixed=True)) | {
+        *filter(None, [column(sheet)])
+    }
 
 
 def measured_columns(sheet: Sheet, sets: list[FeatureSet]) -> set[Column]:

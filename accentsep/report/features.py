@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from accentsep.audit import names
 from accentsep.data.sheet import quote
 from accentsep.report.summary import Summary
 from accentsep.runtime.console import count, listing
@@ -11,11 +12,23 @@ if TYPE_CHECKING:
 
 
 def summarise(result: "FeaturesResult") -> Summary:
-    distinct = result.metadata.nunique().drop("file")
-    kept = listing(f"{quote(name)} ({count(size, 'value')})" for name, size in distinct.items())
+    about = result.metadata.drop(columns="file")
+    about = about[[name for name in about if not (names.is_start(name) or names.is_end(name))]]
+    kept = listing(_values(name, cells.unique().tolist()) for name, cells in about.items())
     findings = [
         f"Wrote {count(result.rows, 'row')} of {count(len(result.features), 'feature')} to "
         f"{result.output}: {'; '.join(each.describe() for each in result.sets)}.",
         f"The table also has {kept}." if kept else "The table has no labels.",
+        *result.notes,
     ]
-    return Summary("Features", [*findings, *result.notes])
+    if [each.name for each in result.sets] == ["mfcc"]:
+        findings.append(
+            "For speech, --extract mfcc encoder adds the layers of a pretrained model, which tell "
+            "the accents or emotions of new speakers apart far better than MFCCs do."
+        )
+    return Summary("Features", findings)
+
+
+def _values(name: str, values: list[str]) -> str:
+    shown = f": {listing(sorted(values), 10)}" if names.is_label(name) else ""
+    return f"{quote(name)} ({count(len(values), 'value')}{shown})"

@@ -111,7 +111,7 @@ def test_a_new_version_of_a_set_is_not_mixed_with_the_old(declare, corpus):
     ("audio", "message"),
     [
         ({"format": 3, "anything": 1}, "from a later accentsep; upgrade"),
-        ({"format": 2, "future.version": 1}, "'future' is not one of mfcc.*upgrade"),
+        ({"format": 2, "future.version": 1}, "'future' is not one of encoder, mfcc.*upgrade"),
     ],
 )
 def test_a_later_table_or_model_is_refused(audio, message, corpus):
@@ -135,7 +135,7 @@ def test_a_stamp_that_accentsep_did_not_write_is_refused(stamp):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"extract": "mfc"}, "'mfc' is not one of mfcc, toy"),
+        ({"extract": "mfc"}, "'mfc' is not one of encoder, mfcc, pitch, praat, toy"),
         ({"extract": []}, "`extract` needs a feature set"),
         ({"extract": "toy", "n_mfcc": 4}, "has the option 'n_mfcc'"),
         ({"extract_options": "toy.bands=2"}, r"has the option 'toy\.bands'"),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from accentsep import InputError, run_describe, run_features
+from accentsep import InputError, run_features
 from accentsep.audio import extraction
 from accentsep.audio.feature_sets import mfcc
 from accentsep.data import load, load_rows
@@ -23,6 +23,7 @@ def use_workers(monkeypatch):
     """Even a short job gets its workers."""
     monkeypatch.setattr(extraction, "worker_count", lambda requested, *costs: requested)
     monkeypatch.setattr(extraction, "_BATCH_SECONDS", 1e-9)
+    monkeypatch.setenv("ACCENTSEP_CACHE_GB", "0")
 
 
 @pytest.fixture
@@ -61,7 +62,8 @@ def manifest(corpus, **columns):
 )
 def test_features_depend_on_the_sound_not_on_how_it_was_saved(name, rate, change, tmp_path):
     def measure(*arguments):
-        return extraction.measure([(save(*arguments), None)], [mfcc.Features()])[0]
+        [[(_, row)]] = extraction.measure([(save(*arguments), None)], [mfcc.Features()])
+        return row
 
     ah, ee = (measure(tmp_path / "reference.wav", vowel(name)) for name in FORMANTS)
     other = measure(tmp_path / name, change(vowel("ah")) if change else vowel("ah"), rate)
@@ -158,8 +160,7 @@ def test_each_stretch_is_a_row_and_its_recording_is_its_group(talks, table, tmp_
     assert np.array_equal(again.X, data.X)
     assert again.names[1].endswith("talk0.wav#t=0.5,1.0")
     assert table(source, group="none").groups is None
-    with pytest.raises(InputError, match="is a manifest"):
-        run_describe(data=source)
+    assert np.array_equal(load(source, extract="mfcc").X, data.X)
 
     milliseconds = talks.assign(start_ms=talks.pop("start") * 1000, end_ms=talks.pop("end") * 1000)
     milliseconds.assign(speaker=list("aaaabb")).to_csv(source, index=False)
@@ -286,8 +287,7 @@ def test_new_recordings_get_the_tables_features(corpus, table):
         assert np.array_equal(rows(source).labels, data.labels)
         with pytest.raises(InputError, match="not fitted on a table from accentsep features"):
             rows(source, audio=None)
-        with pytest.raises(InputError, match="accentsep features"):
-            load(source)
+        assert load(source, extract="mfcc").labels.tolist() == data.labels.tolist()
     single = rows(corpus / "ah/high/0.wav")
     assert np.array_equal(single.X, data.X[:1, ::-1])
     assert (single.names, single.labels) == ([str(corpus / "ah/high/0.wav")], None)

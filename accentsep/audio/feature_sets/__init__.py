@@ -6,14 +6,18 @@ libraries only inside `extract`.
 
 import pkgutil
 from abc import abstractmethod
+from collections.abc import Collection, Iterable
 from importlib import import_module
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from accentsep.errors import InputError
 from accentsep.runtime.console import listing
+
+SILENT_PEAK = 3e-4
+"""About -70 dB of full scale, above the dither of a 16-bit file."""
 
 
 class FeatureSet(BaseModel):
@@ -31,6 +35,8 @@ class FeatureSet(BaseModel):
     """The rate in Hz of the samples that `extract` gets."""
     upsamples: ClassVar[bool] = False
     """Whether a recording with a lower rate is resampled, instead of refused."""
+    requirements: ClassVar[tuple[str, ...]] = ()
+    """The packages that `extract` imports. A logged model lists them."""
 
     @property
     def name(self) -> str:
@@ -47,6 +53,33 @@ class FeatureSet(BaseModel):
     def describe(self) -> str:
         """What the numbers are, as part of a sentence."""
         return f"the {self.name} features"
+
+    def parts(self) -> dict[str, list[str]]:
+        """The named sets of columns that a study chooses among."""
+        return {self.name: self.columns()}
+
+    def resolved(self, rates: Iterable[int]) -> Self:
+        """With every option filled in, for recordings made at these rates."""
+        return self
+
+    def shortened(self, needed: Collection[str]) -> Self:
+        """The cheapest set that gives the `needed` columns. Its own are the first of this one's."""
+        return self
+
+    def cache_key(self) -> str:
+        """Whatever decides the numbers. A set and its shortened forms have the same."""
+        return f"{self.name} {self.model_dump_json()}"
+
+    def prepare(self) -> float:
+        """Load what `extract` needs, and return the bytes that this takes in each process."""
+        return 0
+
+
+def require_sound(samples: np.ndarray, rate: int, seconds: float) -> None:
+    if np.abs(samples).max(initial=0) < SILENT_PEAK:
+        raise InputError("is silent")
+    if len(samples) < seconds * rate:
+        raise InputError(f"has under {seconds * 1000:g} ms of sound")
 
 
 def find_feature_set(name: str, remedy: str) -> type[FeatureSet]:

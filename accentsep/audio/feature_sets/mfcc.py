@@ -3,8 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from accentsep.audio.feature_sets import FeatureSet
-from accentsep.errors import InputError
+from accentsep.audio.feature_sets import FeatureSet, require_sound
 from accentsep.runtime.console import count
 
 MEL_BANDS = 23
@@ -14,8 +13,6 @@ BANDWIDTH = 0.45
 FLOOR_DB = 50
 """Band energies are floored this far below the peak, which hides quantisation and codec noise."""
 LIFTER = 22
-SILENT_PEAK = 3e-4
-"""About -70 dB of full scale, above the dither of a 16-bit file."""
 SHORTEST_SECONDS = 0.04
 """Two 25 ms frames, 10 ms apart, with a margin."""
 
@@ -24,6 +21,7 @@ class Features(FeatureSet):
     sample_rate: int = Field(8000, ge=4000, le=48000)
     n_mfcc: int = Field(12, ge=1, le=22)
     silence_db: int = Field(35, ge=10, le=90)
+    requirements = ("kaldi-native-fbank",)
 
     def columns(self) -> list[str]:
         return [f"mfcc{n + 1}_{kind}" for kind in ("mean", "std") for n in range(self.n_mfcc)]
@@ -42,14 +40,12 @@ class Features(FeatureSet):
         """(frames, n_mfcc) liftered coefficients from 1 up, which do not depend on the volume."""
         from scipy.fft import dct
 
-        peak = np.abs(samples).max(initial=0)
-        if peak < SILENT_PEAK:
-            raise InputError("is silent")
+        require_sound(samples, self.sample_rate, 0)
+        peak = np.abs(samples).max()
         # Starting at the first loud sample puts the frames in the same place whatever precedes it.
         loud = np.flatnonzero(np.abs(samples) >= peak * 10 ** (-self.silence_db / 20))
         samples = samples[loud[0] : loud[-1] + 1] / peak
-        if len(samples) < SHORTEST_SECONDS * self.sample_rate:
-            raise InputError(f"has under {SHORTEST_SECONDS * 1000:g} ms of sound")
+        require_sound(samples, self.sample_rate, SHORTEST_SECONDS)
         frames = _mel_energies(samples, self.sample_rate)
         energy, bands = frames[:, 0], frames[:, 1:]
         bands = bands[energy >= energy.max() * 10 ** (-self.silence_db / 10)]
