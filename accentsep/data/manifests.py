@@ -133,7 +133,9 @@ def path_column(sheet: Sheet, path: Path, audio_dir: Path | None = None) -> Colu
 def from_table(sheet: Sheet, path: Path, audio_dir: Path | None = None) -> Manifest:
     find = _finder(path, audio_dir)
     files = path_column(sheet, path, audio_dir)
-    if not files and (named := [c for c in sheet.columns if names.is_file(c.name)]):
+    named = [column for column in sheet.columns if names.is_file(column.name)]
+    files = files or next((c for c in named if os.path.isfile(find(c.text[0].as_py()))), None)  # noqa: PTH113
+    if not files and named:
         raise InputError(
             f"{sheet.name} lists {quote(named[0].text[0].as_py())} and others, which are not in "
             f"{audio_dir or path.resolve().parent}; give `audio_dir` the folder of the recordings"
