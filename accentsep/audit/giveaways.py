@@ -88,22 +88,30 @@ def _runs_like_clock(values: np.ndarray, y: np.ndarray, counted: np.ndarray) -> 
     forward = (steps > 0) == (2 * rises > count)
     if 2 * np.count_nonzero(forward & moves & ~same) < np.count_nonzero(moves & ~same):
         return False
-    return not _is_sorted_measurement(values, y, inside & forward)
-
-
-def _is_sorted_measurement(values: np.ndarray, y: np.ndarray, counted: np.ndarray) -> bool:
-    """In a table sorted by a feature, classes mingle where they meet, or thin out at their ends."""
+    if (
+        np.count_nonzero(~forward & (steps != 0)) > y.max()
+        or (~forward & same & (steps != 0)).any()
+    ):
+        return True  # It starts again now and then, as a sorted measurement does not.
     runs = np.diff(np.flatnonzero(np.diff(y, prepend=-1, append=-1)))
-    if np.mean(runs == 1) > 0.25:
-        return True
-    gaps = np.abs(np.diff(values))[counted]
-    if gaps.std() < 0.8 * gaps.mean():
-        return False
-    place = np.empty(len(y))
+    # In a table sorted by a measurement, the classes mingle where they meet.
+    return bool(np.mean(runs == 1) <= 0.25) and not is_bell_shaped(values, y)
+
+
+def is_bell_shaped(values: np.ndarray, y: np.ndarray) -> bool:
+    """Whether each class's values thin out toward their ends, unlike a clock's or a code's.
+
+    This is a likelihood ratio for the gaps between sorted values: normal against uniform.
+    """
+    evidence = 0.0
     for code in np.unique(y):
-        place[y == code] = (values[y == code].argsort().argsort() + 0.5) / np.sum(y == code)
-    outward = np.abs(place[1:] + place[:-1] - 1)[counted]
-    return bool(np.corrcoef(outward, gaps.argsort().argsort())[0, 1] * np.sqrt(len(gaps)) > 2.7)
+        gaps = np.diff(np.sort(values[y == code]))
+        if gaps.any():
+            place = np.arange(1, len(gaps) + 1) / (len(gaps) + 1)
+            density = (place * (1 - place)) ** 0.8  # close to the normal one, at these quantiles
+            gaps = gaps.clip(max=10 * np.median(gaps[gaps > 0]))
+            evidence += np.log(density * gaps.sum() / (gaps @ density)).sum()
+    return bool(evidence > 1)
 
 
 def _follows_classes(values: np.ndarray, y: np.ndarray) -> bool:

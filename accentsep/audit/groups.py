@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from accentsep.audit.giveaways import misfits
+from accentsep.audit.giveaways import is_bell_shaped, misfits
 from accentsep.audit.likeness import SIGNIFICANT_Z, dimension, group_means, likeness, recode
 
 WHOLE = "(.+)"
@@ -55,6 +55,7 @@ class GroupSearch:
         # Enough for hundreds of sampled pairs, even if each group has two rows.
         self.sample = np.sort(random.permutation(rows)[: max(3000, int(25 * len(rows) ** 0.5))])
         self.R, self.y, self.rows = R[self.sample], recode(y[self.sample]), rows
+        self._every_y = y[rows]
         self._shuffled, self._dimensions = random.permutation(self.y), dimension(self.R)
 
     def in_text(self, column: str, cells: Sequence[str]) -> Iterator[Candidate]:
@@ -79,7 +80,12 @@ class GroupSearch:
             return None
         codes = recode(values[self.sample])
         is_pure = self._is_pure(codes)
-        share = self._share(self.R[:, ~own] if own.any() else self.R, codes, ordered=True)
+        R = self.R[:, ~own] if own.any() else self.R
+        if share := self._share(R, codes, ordered=True):
+            # With few values, a trend also makes neighbouring ones differ much.
+            trend = np.column_stack([codes, group_means(codes[:, None], self.y)[self.y]])
+            trend -= trend.mean(axis=0)
+            share *= bool(self._share(R - trend @ np.linalg.lstsq(trend, R)[0], codes, True))
         if share or (is_pure and self._looks_assigned(values[self.rows], sizes, codes)):
             return Candidate(column, WHOLE, recode(values), is_pure, share)
         return None
@@ -132,6 +138,7 @@ class GroupSearch:
         chance = (1 - np.sum((np.bincount(classes) / len(classes)) ** 2)) * (len(classes) - 1)
         in_blocks = np.count_nonzero(np.diff(values)) < min(1.5 * len(sizes), len(values) / 2)
         is_even = sizes.var() < 0.05 * sizes.mean() and len(sizes) >= 2 * _LEAST_GROUPS
+        in_blocks = in_blocks and not is_bell_shaped(values, self._every_y)
         return bool(in_blocks or is_even or changes > max(0.5 * chance, 2 * self.y.max()))
 
 
