@@ -151,11 +151,14 @@ def _find_groups(
             if table.may_group:
                 found.group, found.pattern = best.column, best.pattern
                 found.notes.append(_choice(best, rivals))
+    units = np.arange(len(table.y)) if groups is None else recode(groups)
     for each in numbers:
         # A number that several speakers share, such as their age, describes them.
-        is_finer = groups is None or not misfits(each.codes, recode(groups))
-        is_same = groups is not None and is_finer and each.count == len(np.unique(groups))
-        if each.column in numbered and is_finer and (is_same or each.is_pure):
+        is_shared = not misfits(units, each.codes)
+        is_same = is_shared and not misfits(each.codes, units)
+        if each.column in numbered and (
+            is_same or (each.is_pure and (groups is None or not is_shared))
+        ):
             aside.setdefault(each.column, GROUP_CODE if search.has_enough(each) else RECODES)
     found.set_aside |= aside
     return groups if found.group else None

@@ -76,12 +76,13 @@ def neighbour_correlation(R: np.ndarray, y: np.ndarray) -> float:
     R, same = R[order], np.diff(y[order]) == 0
     if same.sum() < 15:
         return 0.0
-    # Sorting a table by a feature makes neighbours of unrelated rows.
+    # Sorting a table by a feature makes neighbours of unrelated rows, so its trend is removed.
     steps = np.diff(R, axis=0)[same]
     rises, falls = np.sum(steps > 0, axis=0), np.sum(steps < 0, axis=0)
     if (is_sorted := np.minimum(rises, falls) < 0.02 * np.maximum(rises, falls)).any():
-        keys, R = R[:, is_sorted], R[:, ~is_sorted]
-        R = R - keys @ np.linalg.lstsq(keys, R)[0]
+        curve, R = np.vander(R[:, is_sorted.argmax()], 6), R[:, ~is_sorted]
+        for rows in np.split(np.arange(len(R)), np.flatnonzero(~same) + 1):
+            R[rows] -= curve[rows] @ np.linalg.lstsq(curve[rows], R[rows])[0]
     if (variance := np.sum(R**2) / len(R)) < 1e-9:
         return 0.0
     correlation = float(np.sum(R[1:] * R[:-1], axis=1)[same].mean() / variance)

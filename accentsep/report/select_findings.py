@@ -79,7 +79,7 @@ def _training(analysis: RankingAnalysis) -> list[str]:
         ties = ", and features that tie are ranked by how far apart they put the classes"
         sentences.append(
             f"The training loss stays at {losses[lowest]:,.1f} from {count(lowest + 1, 'feature')} "
-            f"on{ties * (not analysis.by_cv or losses[lowest] < NEGLIGIBLE)}."
+            f"on{ties if not analysis.by_cv or losses[lowest] < NEGLIGIBLE else ''}."
         )
     elif losses[-1] > 1.01 * losses[lowest] + NEGLIGIBLE:
         sentences.append(
