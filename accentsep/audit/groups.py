@@ -138,8 +138,9 @@ class GroupSearch:
         chance = (1 - np.sum((np.bincount(classes) / len(classes)) ** 2)) * (len(classes) - 1)
         in_blocks = np.count_nonzero(np.diff(values)) < min(1.5 * len(sizes), len(values) / 2)
         is_even = sizes.var() < 0.05 * sizes.mean() and len(sizes) >= 2 * _LEAST_GROUPS
-        in_blocks = in_blocks and not is_bell_shaped(values, self._every_y)
-        return bool(in_blocks or is_even or changes > max(0.5 * chance, 2 * self.y.max()))
+
+        is_listed = in_blocks and not is_bell_shaped(values, self._every_y)
+        return bool(is_listed or is_even or changes > max(0.5 * chance, 2 * self.y.max()))
 
 
 def part_codes(cells: Sequence[str], pattern: str) -> np.ndarray:

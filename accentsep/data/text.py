@@ -126,7 +126,7 @@ def _records(
         return sum(numbers.looks_numeric(c.strip()) for c in lines[at].as_py().split(separator))
 
     def is_row(at: int) -> bool:
-        return counts[at] == usual and count_numbers(at) >= usual_numbers
+        return bool(counts[at] == usual and count_numbers(at) >= usual_numbers)
 
     plain = np.flatnonzero(counts == usual)[-50:].tolist()
     usual_numbers = np.median([*map(count_numbers, plain)] or 0) - 0.5
