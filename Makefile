@@ -3,7 +3,7 @@ PYTHON ?= python3
 .PHONY: run test lint
 
 run: .venv/.installed
-	@.venv/bin/accentsep analyze
+	@.venv/bin/accentsep analyze --data demo-sentences
 
 test: .venv/.installed-test
 	.venv/bin/python -m pytest -n 2 --dist worksteal

@@ -138,7 +138,7 @@ class ExtractOptions(RecordingOptions, total=False):
         Several[str], Parameter(help="Any option of those sets, as SET.OPTION=VALUE.")
     ]
     encoder: Annotated[
-        str | None,
+        str | Path | None,
         Parameter(help="A model on Hugging Face or in a folder (default: openai/whisper-base)."),
     ]
 

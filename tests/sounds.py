@@ -32,3 +32,23 @@ def save_corpus(folder, takes=2):
             for take in range(takes):
                 save(folder / f"{name}/{speaker}/{take}.wav", vowel(name, pitch + 4 * take))
     return folder
+
+
+def save_encoder(folder, family="whisper", seed=0):
+    """An untrained model of three layers, eight wide, in `folder`/encoder."""
+    import torch
+    import transformers as hf
+
+    if family == "whisper":
+        shape = {"layers": 3, "attention_heads": 1, "ffn_dim": 8}
+        sizes = {f"{half}_{key}": shape[key] for half in ("encoder", "decoder") for key in shape}
+        config, front_end = hf.WhisperConfig(d_model=8, **sizes), hf.WhisperFeatureExtractor()
+    else:
+        sizes = {"hidden_size": 8, "intermediate_size": 8, "conv_dim": [8] * 7}
+        counts = {"num_hidden_layers": 3, "num_attention_heads": 1}
+        config = hf.AutoConfig.for_model(family, **sizes, **counts, num_conv_pos_embedding_groups=1)
+        front_end = hf.Wav2Vec2FeatureExtractor()
+    torch.manual_seed(seed)
+    for part in (hf.AutoModel.from_config(config), front_end):
+        part.save_pretrained(folder / "encoder")
+    return folder / "encoder"

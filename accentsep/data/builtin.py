@@ -1,4 +1,4 @@
-"""The tables that have names: demo ships in the package, uci-accent is fetched once."""
+"""The tables that have names: two demos ship in the package, and uci-accent is fetched once."""
 
 import hashlib
 import io
@@ -9,7 +9,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
+from accentsep.audio.settings import from_text
+from accentsep.data import stamp
+from accentsep.data.sheet import Column, Sheet
 from accentsep.errors import InputError
 from accentsep.runtime import console
 from accentsep.runtime.files import write_whole
@@ -20,6 +24,14 @@ DEMO_NOTICE = (
     "The demo table is synthesised speech, not real speakers. "
     "Use --data uci-accent for the real table."
 )
+
+SENTENCES = "demo-sentences"
+SENTENCES_PATH = Path(__file__).with_name("demo_sentences.npz")
+NOTICES = {
+    DEMO: DEMO_NOTICE,
+    SENTENCES: "The demo-sentences table is synthesised speech, not real speakers. "
+    "Give --data a folder of your own recordings.",
+}
 
 ACCENT = "uci-accent"
 ACCENT_FILE = "accent-mfcc-data-1.csv"
@@ -34,6 +46,20 @@ _ACCENT_COLUMNS = {
 }  # fmt: skip
 _TIMEOUT_SECONDS = (4, 30)
 """To connect, and between bytes."""
+
+
+def sentences() -> Sheet:
+    """The table of sentences, as `features` would write it. Each number is stored in one byte."""
+    with np.load(SENTENCES_PATH, allow_pickle=False) as file:
+        stored = dict(file)
+    X = stored["lowest"] + stored["step"].astype(float) * stored["codes"]
+    settings = stored["settings"].item()
+    features = [name for each in from_text(settings, SENTENCES) for name in each.columns()]
+    texts = {name: stored[name].tolist() for name in ("accent", "speaker")}
+    texts[stamp.COLUMN] = [settings] * len(X)
+    columns = [Column(name, pa.array(cells, pa.large_string())) for name, cells in texts.items()]
+    columns += [Column(name, pa.array(values)) for name, values in zip(features, X.T, strict=True)]
+    return Sheet(SENTENCES, columns, np.arange(len(X)) + 1, "row")
 
 
 def accent_path() -> Path:

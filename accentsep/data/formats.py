@@ -34,7 +34,7 @@ _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 
 def builtin_name(data: Any) -> str | None:
     is_name = isinstance(data, str) or (isinstance(data, Path) and not data.exists())
-    return str(data) if is_name and str(data) in (builtin.DEMO, builtin.ACCENT) else None
+    return str(data) if is_name and str(data) in (*builtin.NOTICES, builtin.ACCENT) else None
 
 
 def user_path(data: Any) -> Path | None:
@@ -55,7 +55,9 @@ def read(data: Any, sheet: str | None = None, expected: Sequence[str] = ()) -> S
     """`expected` column names mark the header, even if they are numbers."""
     if path := user_path(data):
         return read_file(path, sheet, expected=expected)
-    if name := builtin_name(data):
+    if (name := builtin_name(data)) == builtin.SENTENCES:
+        return builtin.sentences()
+    if name:
         path = builtin.DEMO_PATH if name == builtin.DEMO else builtin.accent_path()
         return read_file(path, sheet, name=name)
     if sheet is not None:

@@ -65,7 +65,7 @@ def load(data: Any = "demo", *, decisions: Decisions | None = None, **options: A
 def notice(data: object) -> str:
     path = formats.user_path(data)
     shipped = path is not None and path.resolve() == builtin.DEMO_PATH.resolve()
-    return builtin.DEMO_NOTICE if shipped or formats.builtin_name(data) == builtin.DEMO else ""
+    return builtin.NOTICES.get(builtin.DEMO if shipped else formats.builtin_name(data) or "", "")
 
 
 def _groups(sheet: Sheet, found: roles.Roles, rows: np.ndarray, infer: bool) -> dict[str, Any]:

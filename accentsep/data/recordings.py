@@ -69,7 +69,7 @@ def find(source: Path, table: Sheet | None = None, **options: Any) -> Manifest:
 
 def choose_sets(default: Sequence[str], shared: Any = (), **options: Any) -> list[FeatureSet]:
     """The feature sets that the options ask for. Naming an encoder asks for it."""
-    own = {key: options.get(key) for key in ("encoder", "device")}
+    own = {key: options.get(key) and str(options[key]) for key in ("encoder", "device")}
     names = options.get("extract")
     names = [*default, *["encoder"] * bool(own["encoder"])] if names is None else listed(names)
     return settings.choose(names, listed(options.get("extract_options")), **own, **dict(shared))

@@ -59,6 +59,8 @@ def assign(sheet: Sheet, sets: list[FeatureSet], options: Mapping[str, Any]) -> 
     if stamps := stamp.column(sheet):
         aside[stamps] = "how the features were made"
     features = [c for c in sheet.columns if c not in aside and c not in (label, group)]
+    # A stretch's times repeat in every recording, and are no groups.
+    dropped += [c for c in free if sets and (names.is_start(c.name) or names.is_end(c.name))]
     return Roles(label, group, features, aside, [*kept, *measured], dropped)
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -54,7 +55,7 @@ class Features(FeatureSet):
         folder = Path(self.encoder).expanduser()
         name = str(folder.resolve()) if folder.is_dir() else self.encoder
         with _explained(name):
-            revision, depth, width = _look_up(name, self.revision)
+            revision, depth, width = _look_up.__wrapped__(name, self.revision)
         if self.layers > depth:
             raise InputError(f"{name} has {count(depth, 'layer')}; lower encoder.layers")
         # The band that all recordings share cannot tell them apart, and new ones are cut to it too.
@@ -99,6 +100,7 @@ class Features(FeatureSet):
         return np.hstack([mean, np.sqrt(np.maximum(square - mean**2, 0))]).ravel().round(DECIMALS)
 
 
+@cache
 def _look_up(name: str, revision: str) -> tuple[str, int, int]:
     """A model's exact revision, its layers and their width."""
     if name == DEFAULT and revision in ("", _PINNED[0]):
