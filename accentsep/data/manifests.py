@@ -121,13 +121,14 @@ def is_manifest(sheet: Sheet, path: Path) -> bool:
 
 
 def path_column(sheet: Sheet, path: Path, audio_dir: Path | None = None) -> Column | None:
-    """The first column that names a recording which exists, in its first rows."""
+    """The column that names the most recordings which exist, in its first rows."""
     find = _finder(path, audio_dir)
-    for column in sheet.columns:
-        cells = [] if column.is_numeric and not column.is_unique else column.text[:100].to_pylist()
-        if any(_is_recording(find(cell)) for cell in cells if cell):
-            return column
-    return None
+    found = {
+        column: sum(_is_recording(find(cell)) for cell in {*column.text[:100].to_pylist()} if cell)
+        for column in sheet.columns
+        if not column.is_numeric or column.is_unique
+    }
+    return max(found, key=found.__getitem__) if any(found.values()) else None
 
 
 def from_table(sheet: Sheet, path: Path, audio_dir: Path | None = None) -> Manifest:

@@ -30,5 +30,6 @@ def summarise(result: "FeaturesResult") -> Summary:
 
 
 def _values(name: str, values: list[str]) -> str:
-    shown = f": {listing(sorted(values), 10)}" if names.is_label(name) else ""
+    may_be_label = len(values) <= 50 and not (names.is_speaker(name) or name == "group")
+    shown = f": {listing(sorted(values), 10)}" if may_be_label else ""
     return f"{quote(name)} ({count(len(values), 'value')}{shown})"
