@@ -40,6 +40,8 @@ class AnalyzeResult(TrackedResult):
     runs: dict[str, str]
     """The run id of each stage."""
     data: "Dataset" = detail()
+    scope: str = detail()
+    """Which features the stages use, if not all."""
     sections: "dict[str, Section]" = detail()
     links: dict[str, str] = detail()
     """The address of each stage's run."""
@@ -77,6 +79,7 @@ def run_analyze(
     from accentsep.data import load
     from accentsep.report.analyze import REPORT, command_line, is_report
     from accentsep.runtime.files import Output
+    from accentsep.spaces.narrowing import narrowed
     from accentsep.tracking import runs
     from accentsep.tracking.analysis import open_analysis
     from accentsep.tracking.jobs import parameters
@@ -84,7 +87,8 @@ def run_analyze(
     chosen = Output(output, "a report", is_report, data) if output else None
     table = load(data, workers=workers, **options)
     experiment = options.get("experiment")
-    stages = _plan(table, n_trials, seed, workers, experiment)
+    plotted, separated, scope = narrowed(table)
+    stages = _plan(table, plotted, separated, n_trials, seed, workers, experiment)
     given = {**options, "seed": seed or None, "n_trials": n_trials}
     with open_analysis(table, seed, n_trials, experiment) as analysis:
         file = chosen or Output(analysis.default_report, "a report", is_report)
@@ -99,6 +103,7 @@ def run_analyze(
             run_id=analysis.parent.info.run_id,
             notice=table.notice or None,
             data=table,
+            scope=scope,
             sections=sections,
             links={name: analysis.link(run_id) for name, run_id in run_ids.items()},
             command=command_line(data, given),
@@ -111,7 +116,13 @@ def run_analyze(
 
 
 def _plan(
-    data: "Dataset", n_trials: int | None, seed: int, workers: int | None, experiment: str | None
+    data: "Dataset",
+    plotted: "Dataset",
+    separated: "Dataset",
+    n_trials: int | None,
+    seed: int,
+    workers: int | None,
+    experiment: str | None,
 ) -> "list[Stage]":
     """The stages, sized to the table. One that cannot be split into folds is refused at once."""
     from accentsep.data.dataset import has_uneven_spread
@@ -120,11 +131,11 @@ def _plan(
     from accentsep.tracking.analysis import Stage
     from accentsep.validation.splits import make_folds
 
-    rows, features = data.X.shape
+    rows, features = separated.X.shape
     trials, inner_trials, folds = _budget(data, n_trials)
     make_folds(data, folds, seed, strict=True)
-    scale = "standard" if has_uneven_spread(data.X) else "none"
-    shared = {"data": data, "seed": seed, "workers": workers, "folds": folds, "scale": scale}
+    scale = "standard" if has_uneven_spread(separated.X) else "none"
+    shared = {"data": separated, "seed": seed, "workers": workers, "folds": folds, "scale": scale}
     stages = []
 
     def add(name: str, job: Callable[..., Result], only_if: str = "", **own: Any) -> None:
@@ -133,8 +144,8 @@ def _plan(
         options = {key: value for key, value in shared.items() if key in takes} | own
         stages.append(Stage(name, function, options, figures_only_if=only_if))
 
-    add("describe", run_describe)
-    add("scatter", run_pca)
+    add("describe", run_describe, data=data)
+    add("scatter", run_pca, data=plotted)
     add("perceptron", run_perceptron)
     add("raw", run_separability, scale="none")
     # Unless the classes separate, the figures would repeat those of the raw features.
@@ -144,8 +155,15 @@ def _plan(
         add("sweep", run_sweep, n_components=MOST_SWEPT if rows > ALL_COMPONENTS_ROWS else None)
     add("ranking", run_select, max_features=MOST_RANKED if features > 2 * MOST_RANKED else None)
     add("training", compare_fits)
-    add("search", run_search, scale=(), n_trials=trials, experiment=experiment)
-    add("evaluate", run_evaluate, scale=(), n_trials=inner_trials, tuning_rows=TUNING_ROWS)
+    add("search", run_search, data=data, scale=(), n_trials=trials, experiment=experiment)
+    add(
+        "evaluate",
+        run_evaluate,
+        data=data,
+        scale=(),
+        n_trials=inner_trials,
+        tuning_rows=TUNING_ROWS,
+    )
     return stages
 
 

@@ -8,6 +8,8 @@ import pandas as pd
 
 from accentsep.data.sheet import Column, quote
 
+OPENING = "The recordings'"
+"""Of every warning."""
 _MOST_RECORDINGS = 1000
 _FEWEST_RECORDINGS = 12
 _KAPPA = 0.4
@@ -35,7 +37,7 @@ def warnings(paths: Sequence[Path], seconds: np.ndarray, label: Column) -> list[
     frame[["sample rate", "codec"]] = list(map(header, frame["path"]))
     frame["length"] = frame["length"].round(2)
     return [
-        f"The recordings' {name} alone {finding}, so a model may learn that instead of the sound; "
+        f"{OPENING} {name} alone {finding}, so a model may learn that instead of the sound; "
         f"{remedy}."
         for name, remedy in _REMEDIES.items()
         if (finding := _predicts(frame[name], frame["label"].to_numpy(dtype=str)))

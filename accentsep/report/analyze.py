@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from accentsep.data.confounds import OPENING
 from accentsep.errors import as_flags
 from accentsep.options import listed
 from accentsep.report import page
@@ -55,6 +56,9 @@ def summarise(result: "AnalyzeResult") -> Summary:
         else Topic(name, "search", [too_large])
         for stage, name in _TOPICS.items()
     ]
+    confounds = [note for note in data.notes if note.startswith(OPENING)]
+    if about := [*filter(None, [result.scope]), *confounds]:
+        topics.insert(0, Topic("Features", "describe", about))
     html = page.render(
         title=f"Can the classes of {data.name} be told apart?",
         subtitle=sections["describe"].findings[0],

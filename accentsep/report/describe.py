@@ -34,7 +34,10 @@ def summarise(result: "DescribeResult") -> Summary:
         + f". Always answering {data.classes[sizes.argmax()]} is right for "
         f"{sizes.max() / sizes.sum():.1%} of the rows.",
     ]
-    if len(data.features) > 4:
+    if data.audio and data.feature_sets:
+        sets = (f"{name} ({len(columns):,})" for name, columns in data.feature_sets.items())
+        findings.append(f"The sets of features: {', '.join(sets)}.")
+    elif len(data.features) > 4:
         findings.append(f"The features: {', '.join(data.features)}.")
     if data.splits == ("rows",):
         findings.append(
