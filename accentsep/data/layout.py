@@ -178,7 +178,7 @@ class _BodyProfile:
 
     def _is_data(self, row: list[str], head: list[list[str]]) -> bool:
         cells = _padded(row, self.width)
-        if self._is_numbered_header(cells):
+        if self._is_numbered_header(cells) or (row != head[0] and all(map(_UNIT.fullmatch, row))):
             return False
         if 2 * sum(numbers.looks_numeric(cells[at]) for at in self.numeric) > len(self.numeric):
             return True

@@ -57,14 +57,18 @@ class Column:
         return np.asarray(pc.equal(self.text, ""))
 
     @cached_property
+    def absent(self) -> int:
+        """How many cells say that there is no value."""
+        return pc.is_in(pc.utf8_lower(self.text), pa.array(numbers.NO_VALUE)).true_count
+
+    @cached_property
     def is_numeric(self) -> bool:
         """Whether the column is meant as numbers, so that its other cells are mistakes."""
         if self.nominal:
             return False
         if 2 * len(self.finite) > len(self.cells):
             return True
-        absent = pc.is_in(pc.utf8_lower(self.text), pa.array(numbers.NO_VALUE)).true_count
-        return 2 * numbers.count_numeric(self.text) >= max(1, len(self.cells) - absent)
+        return 2 * numbers.count_numeric(self.text) >= max(1, len(self.cells) - self.absent)
 
     @cached_property
     def is_whole(self) -> bool:
@@ -229,8 +233,8 @@ class Sheet:
                 row = int(good.argmin())
                 faults.setdefault(int(self.lines[row]), _fault(column, row))
                 usable &= good
-                if column not in names and good.mean() <= 0.75:
-                    gappy[column] = f"{1 - good.mean():.0%}"
+                if column not in names and 4 * column.absent >= len(good):
+                    gappy[column] = f"{column.absent / len(good):.0%}"
         if not faults:
             return usable
         bad = sorted([*self.ragged, *self.lines[~usable].tolist()])

@@ -45,6 +45,7 @@ FORMS = {
     "comments": lambda f: "# exported today\n# " + text(f),
     "sep line": lambda f: "sep=;\n" + text(f, sep=";"),
     "units": lambda f: after_header(f, "-,Hz,dB,(s)"),
+    "no units": lambda f: after_header(f, "-,-,-,-"),
     "totals": lambda f: text(f) + "Total,1,2,3\n",
     "blank rows": lambda f: "\n" + after_header(f, "\n  \n,,,") + ",,,\n\n",
     "empty columns": lambda f: each_line(f, lambda line: f",{line.replace(',', ',,', 1)},,"),
