@@ -174,6 +174,12 @@ class TableOptions(SourceOptions, ExtractOptions, total=False):
     keep: Annotated[
         Columns, Parameter(help="Columns that are features but look like ids, codes or clocks.")
     ]
+    feature_sets: Annotated[
+        Columns, Parameter(help="Sets of columns to choose among and compare, each as NAME=GLOB.")
+    ]
+    normalise: Annotated[
+        Literal["speaker"] | None, Parameter(help="Standardise each feature within each speaker.")
+    ]
     positive: Annotated[str | None, Parameter(help="Classify this class against the rest.")]
 
 
@@ -226,10 +232,21 @@ def _help(text: str) -> Parameter:
     return Parameter(help=text)
 
 
-Spaces = Annotated[Space | None, _help("The feature space (default: kpca).")]
-Scales = Annotated[
-    Several[Scale], _help("Scalings to try (default: all; none if gamma is given, and in a grid).")
+Spaces = Annotated[
+    Several[Space], _help("Feature spaces to try (default: all; kpca if its options are given).")
 ]
+Scales = Annotated[
+    Several[Literal[Scale, "log", "within"]],
+    _help("Scalings to try (default: all; none if gamma is given, and in a grid)."),
+]
+Ridge = Annotated[
+    NonNegativeFloat | None, _help("Fix the ridge, in units of the mean variance; 0 turns it off.")
+]
+Blend = Annotated[
+    PositiveInt | None,
+    _help("Picks of trials whose probabilities are averaged (default: 15); 1 is the best alone."),
+]
+NoCalibration = Annotated[bool | None, _help("Keep each model's own probabilities.")]
 Gamma = Annotated[PositiveFloat | None, _help("Fix the width of the RBF kernel.")]
 GammaRange = Annotated[
     Bounds[PositiveFloat] | None,
@@ -242,7 +259,7 @@ ComponentsRange = Annotated[
 ]
 Projections = Annotated[Projection | None, _help("How components are scaled (default: standard).")]
 Covariances = Annotated[Several[Covariance], _help("Covariance variants to try (default: all).")]
-Methods = Annotated[Several[Method], _help("Training methods to try (default: direct).")]
+Methods = Annotated[Several[Method], _help("Training methods to try (default: generative).")]
 Shrinkage = Annotated[Share | None, _help("Fix how far covariances move toward the pooled one.")]
 Penalty = Annotated[
     NonNegativeFloat | None, _help("Fix the weight on the distance from the generative fit.")

@@ -20,6 +20,7 @@ PROJECT = Path(__file__).parent.parent
 ACCENTSEP = [sys.executable, "-m", "accentsep"]
 MLFLOW = [sys.executable, "-m", "mlflow"]
 QUICK = ["--data", "table.csv", "--method", "generative", "--folds", "3"]
+NO_RIDGE = ["--space", "kpca", "--ridge", "0"]
 
 
 def blobs(classes=("a", "b", "c"), rows=24, spread=1.0, seed=0):

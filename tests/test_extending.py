@@ -41,13 +41,12 @@ class NearestMean:
 class Centroid(Family):
     name, title = "centroid", "nearest mean"
     stored = {"centroid": NearestMean}
-    needs_calibration = True
 
     def parameters(self, request):
         power = log_range("power", 1.0, 4.0, when={"metric": ["minkowski"]})
         return [choice("metric", ["euclidean", "minkowski"]), power]
 
-    def build(self, params, rows):
+    def build(self, params, size):
         return [NearestMean(params.get("power", 2.0))]
 
 

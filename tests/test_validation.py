@@ -6,7 +6,7 @@ from scipy.special import log_softmax
 from sklearn import metrics
 
 from accentsep.data import Dataset
-from accentsep.validation.intervals import bootstrap_interval, resample
+from accentsep.validation.intervals import HeldOut
 from accentsep.validation.scores import confusion, score
 from accentsep.validation.splits import make_folds, make_holdout, sample_rows
 
@@ -36,6 +36,7 @@ def test_scores_equal_scikit_learn_s(seed):
             1 - metrics.accuracy_score(y, predicted),
             1 - metrics.balanced_accuracy_score(y, predicted),
             metrics.log_loss(y, np.exp(log_proba)),
+            metrics.brier_score_loss(y, np.exp(log_proba)),
         )
     )
     assert (confusion(y, predicted, 4) == metrics.confusion_matrix(y, predicted)).all()
@@ -48,8 +49,8 @@ def test_intervals_cover_the_truth_when_whole_groups_are_right_or_wrong_together
         wrong = random.random(180) > random.beta(2, 2, 12)[groups]
         log_proba = np.log(np.where(wrong[:, None], [0.1, 0.9], [0.9, 0.1]))
         for name, units in (("groups", groups), ("rows", np.arange(180))):
-            draws = resample(np.zeros(180, int), log_proba, units, seed, draws=200)["accuracy"]
-            low, high = bootstrap_interval(draws, len(set(units)))
+            held_out = HeldOut(np.zeros(180, int), log_proba, np.arange(180), units, seed)
+            low, high = held_out.values(["a", "b"])["accuracy_interval"]
             covered[name] += low <= 0.5 <= high
     assert covered["groups"] >= 53 > covered["rows"]
 

@@ -173,6 +173,6 @@ def _budget(data: "Dataset", n_trials: int | None) -> tuple[int, int, int]:
 
     rows = len(data.y)
     trials = n_trials or int(np.clip(30_000 // rows, 12, 60))
-    inner = n_trials or (30 if rows <= 500 else 20)
+    inner = n_trials or (30 if rows <= 500 else 20) + 6 * max(0, len(data.feature_sets) - 1)
     distinct = np.unique(np.column_stack([data.y, data.X]), axis=0)[:, 0].astype(int)
     return trials, inner, int(np.clip(np.bincount(distinct).min(), 2, 5 if rows <= 2000 else 3))

@@ -222,4 +222,4 @@ def _cross_validate(result: GaussianResult, n_folds: int, seed: int) -> None:
         result.fold_failure = str(error)
         return
     result.folds, result.predicted = folds, log_proba.argmax(axis=1)
-    result.cv_error, result.cv_balanced_error, result.cv_log_loss = score(data.y, log_proba)
+    result.cv_error, result.cv_balanced_error, result.cv_log_loss, _ = score(data.y, log_proba)

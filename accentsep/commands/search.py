@@ -1,6 +1,6 @@
 """Search for the best model in a tracked study that resumes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -36,6 +36,8 @@ class SearchResult(TrackedResult):
     best_params: dict[str, Any]
     best_run_id: str
     model_uri: str | None = None
+    blend: list[dict[str, Any]] = field(default_factory=list)
+    """The `trial`, `run_id` and `weight` of each member of the study's model."""
     registered_uri: str | None = optional()
     pareto_front: list[dict[str, Any]] | None = optional()
     best: "Trial" = detail()
@@ -56,7 +58,7 @@ def run_search(
     n_trials: PositiveInt | None = None,
     objective: str | None = None,
     models: o.Several[str] = (),
-    space: o.Spaces = None,
+    space: o.Spaces = (),
     scale: o.Scales = (),
     gamma: o.Gamma = None,
     gamma_range: o.GammaRange = None,
@@ -65,14 +67,18 @@ def run_search(
     projection: o.Projections = None,
     covariance: o.Covariances = (),
     method: o.Methods = (),
+    ridge: o.Ridge = None,
     shrinkage: o.Shrinkage = None,
     penalty: o.Penalty = None,
+    blend: o.Blend = None,
+    no_calibration: o.NoCalibration = None,
     sampler: o.Sampling = None,
     grid_points: o.GridPoints = None,
     prune: o.Prune = None,
     split: Split | None = None,
     folds: o.Folds | None = None,
     seed: o.Seed | None = None,
+    start_from: Name | None = None,
     timeout: PositiveFloat | None = None,
     workers: o.Workers = None,
     storage: o.Storage = None,
@@ -89,20 +95,21 @@ def run_search(
         data: A table's path, uci-accent (real accents) or demo (synthesised; the default).
         study: The study's name (default: made from the data and the settings).
         n_trials: Finished trials the study should have in total (default: 60, or a whole grid).
-        objective: What to minimise: error (default), balanced_error, log_loss, components (the
-            fewest that separate the classes) or pareto (error and components together).
-        models: Model families to try: gaussian (default), svm, knn, lda, qda.
+        objective: What to minimise: brier (default), error, balanced_error, log_loss,
+            components (the fewest that separate) or pareto (error and components together).
+        models: Model families to try: gaussian (default), svm, knn, lda, qda, logistic, forest.
         split: Hold out whole groups, or rows (default: groups when they are known).
         folds: Folds of the cross-validation (default: 5).
         seed: Seed of every random choice (default: 0).
+        start_from: Begin with the best trials of this earlier study.
         timeout: Stop after this many seconds; the same command carries on.
         scheduler: Run the trials on the Dask cluster at this address.
-        register_as: Register the best model under this name in MLflow's model registry.
+        register_as: Register the study's model under this name in MLflow's model registry.
     """
     arguments = dict(locals())
     from accentsep.data import load
-    from accentsep.search.definition import Definition, check_options
     from accentsep.search.sources import Source
+    from accentsep.search.starting import define
     from accentsep.search.storage import find_study
     from accentsep.tracking.search import Session, run_study
     from accentsep.tracking.store import study_home
@@ -113,18 +120,19 @@ def run_search(
     options.update(source.options)  # type: ignore[typeddict-item]
     table = load(source.data, **options)
     given = {key: value for key, value in arguments.items() if key not in ("data", "options")}
-    if stored:
-        stored.definition.require_unchanged(stored.name, check_options(given), table)
-    definition = stored.definition if stored else Definition.of(given, table)
-    session = Session(n_trials, timeout, workers, scheduler, storage, options.get("experiment"))
-    with run_study(study, definition, table, source, session) as finished:
+    name, definition = define(given, table, stored, lambda name: find_study(name, home, storage))
+    session = Session(
+        study is not None, n_trials, timeout, workers, scheduler, storage, options.get("experiment")
+    )
+    with run_study(name, definition, table, source, session) as finished:
         return _conclude(finished, register_as)
 
 
 def _conclude(study: "OpenStudy", register_as: str | None) -> SearchResult:
-    """Log and register the best model, and bring the study's parent run up to date."""
+    """Log and register the study's model, and bring the study's parent run up to date."""
     from accentsep.search.trials import trial_table
     from accentsep.tracking import models
+    from accentsep.tracking.search import log_study_model
     from accentsep.tracking.study import RunsDeleted
 
     stored, data, tracker = study.stored, study.task.data, study.runs
@@ -148,10 +156,11 @@ def _conclude(study: "OpenStudy", register_as: str | None) -> SearchResult:
         importances=study.sampler.importances(),
     )
     if objective.trains_model:
-        result.model_uri = uri = models.log_model(tracker.store, result.best_run_id)
+        members, source, result.model_uri = log_study_model(study)
+        result.blend = [{"trial": t.number, "run_id": t.run_id, "weight": w} for t, w in members]
         if register_as:
             result.registered_uri = models.register(
-                tracker.store, uri, result.best_run_id, register_as
+                tracker.store, result.model_uri, source, register_as
             )
     tracker.summarise(result.summary, len(stored.trials), result.best_run_id, result.model_uri)
     return result

@@ -63,6 +63,46 @@ class Dataset:
     feature_sets: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """Named sets of columns, by position in `features`, for a study to choose among."""
 
+    normalised_by: str | None = None
+    """The column of speakers, if the features have been standardised within each."""
+
+    def select(self, feature_set: str | None) -> Self:
+        """The table with only the features of this set; all of them for None."""
+        if feature_set is None:
+            return self
+        columns = self.feature_sets[feature_set]
+        names = tuple(self.features[column] for column in columns)
+        absent = None if self.absent is None else self.absent.take(columns, axis=1)
+        X = self.X.take(columns, axis=1)
+        return replace(self, X=X, absent=absent, features=names, feature_sets={})
+
+    def without(self, feature: str | None = None) -> Self:
+        """The table without this feature; for None, without the choice among feature sets."""
+        if feature is None:
+            return replace(self, feature_sets={})
+        gone = self.features.index(feature)
+        sets = {
+            k: tuple(c - (c > gone) for c in v if c != gone) for k, v in self.feature_sets.items()
+        }
+        rest = tuple(column for column in range(len(self.features)) if column != gone)
+        return replace(replace(self, feature_sets={"": rest}).select(""), feature_sets=sets)
+
+    def extended(self, rows: int) -> Self:
+        """For adding rows: each new one is tied to no other."""
+        added = np.arange(rows)
+        ties = None if self.ties is None else np.r_[self.ties, self.ties.max() + 1 + added]
+        stretches = (
+            None
+            if self.stretches is None
+            else np.r_[self.stretches, self.stretches.max() + 1 + added]
+        )
+        absent = None if self.absent is None else np.pad(self.absent, [(0, rows), (0, 0)])
+        return replace(self, ties=ties, singleton_groups=None, stretches=stretches, absent=absent)
+
+    def frame(self, X: np.ndarray | None = None) -> pd.DataFrame:
+        """These rows, or others, with the features' names."""
+        return pd.DataFrame(self.X if X is None else X, columns=list(self.features))
+
     @property
     def labels(self) -> np.ndarray:
         """(rows,) class names, for estimators whose errors should name a class."""

@@ -7,7 +7,7 @@ import numpy as np
 from accentsep.audit import names
 from accentsep.audit.decisions import Decisions
 from accentsep.audit.reading import audited
-from accentsep.data import builtin, formats, labels, numbers, recordings, roles, stamp
+from accentsep.data import builtin, formats, labels, numbers, recordings, roles, stamp, views
 from accentsep.data.dataset import Dataset, medians
 from accentsep.data.sheet import Sheet, matrix
 from accentsep.errors import InputError
@@ -57,6 +57,10 @@ def load(data: Any = "demo", *, decisions: Decisions | None = None, **options: A
     may_group = options.get("group") is None or found.group is not None
     dataset = audited(dataset, table, found, rows, may_group, decisions)
     dataset = recordings.complete(dataset, table, sets, options.get("group"))
+    if given_sets := listed(options.get("feature_sets")):
+        dataset = views.with_feature_sets(dataset, given_sets)
+    if options.get("normalise"):
+        dataset = views.normalised(dataset)
     for note in (_summary(dataset, table), *dataset.notes):
         console.note(note)
     return dataset

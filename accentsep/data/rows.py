@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
 from accentsep.audio import settings
 from accentsep.audit import names
@@ -33,6 +34,17 @@ class Rows(NamedTuple):
     notice: str
     notes: Sequence[str] = ()
     """Sentences about the reading, already printed on standard error."""
+    text: pd.DataFrame = pd.DataFrame()
+    """The table's other columns as text."""
+    row_index: pd.Index | None = None
+    """The caller's own name for each row, if the table came from memory."""
+
+    def column(self, name: str) -> np.ndarray:
+        """The text of a column that groups the rows, by its name or number."""
+        known = {each.casefold(): each for each in self.text}
+        if found := known.get(name.casefold()) or known.get(f"column {name}"):
+            return self.text[found].to_numpy()
+        raise InputError(f"the new rows have no column {quote(name)} to group them by; add it")
 
 
 class Schema(Protocol):
@@ -82,7 +94,11 @@ def load_rows(
     console.note(f"Read {table.name}: {what}, {source}; set aside {listing(extra) or 'nothing'}.")
     for note in table.notes:
         console.note(note)
-    return Rows(X, truth, table.lines[usable], paths, notice(data), table.notes)
+    text = pd.DataFrame(
+        {c.name: c.text.filter(usable).to_pandas() for c in (table.columns if manifest else extra)}
+    )
+    index = None if table.index is None else table.index[usable]
+    return Rows(X, truth, table.lines[usable], paths, notice(data), table.notes, text, index)
 
 
 def _read(

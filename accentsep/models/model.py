@@ -3,19 +3,19 @@
 import io
 import json
 import zipfile
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax
 from sklearn import config_context
 
 from accentsep.errors import InputError
+from accentsep.models.calibration import Calibration
 from accentsep.models.families import families
 from accentsep.runtime.serialise import from_record, npz_bytes
-from accentsep.spaces import KernelSpace, LinearSpace, Scaler
+from accentsep.spaces import KernelSpace, LinearSpace, Logarithm, Scaler
 
 if TYPE_CHECKING:
     from accentsep.data import Dataset
@@ -34,15 +34,19 @@ class Schema:
     positive: str | None
     audio: dict[str, Any] | None
     notice: str
+    normalised_by: str | None = None
+    """The column of speakers, if the features are standardised within each."""
 
 
 @dataclass(frozen=True)
 class Model:
+    """Either fitted `steps`, or a blend: the weighted mean of its `members`' probabilities."""
+
     steps: list[Any]
-    """Fitted transformers, then the classifier."""
+    """Transformers, then the classifier."""
     schema: Schema
-    temperature: float = 1.0
-    """Divides the classifier's log probabilities."""
+    calibration: Calibration | None = None
+    members: Sequence[tuple[float, "Model"]] = ()
 
     @classmethod
     def fit(cls, steps: list[Any], data: "Dataset") -> Self:
@@ -51,50 +55,70 @@ class Model:
 
     @classmethod
     def fit_transform(cls, steps: list[Any], data: "Dataset") -> tuple[Self, np.ndarray]:
-        """As `fit`, with the training rows in the model's space."""
-        points = data.X
+        """As `fit`, with the rows that the classifier was given."""
+        points, labels = data.X, data.labels
         with config_context(assume_finite=True, transform_output="default"):
             for step in steps[:-1]:
-                points = step.fit_transform(points)
-            classes = steps[-1].fit(points, data.labels).classes_.tolist()
-        about = (data.label, data.positive, data.audio, data.notice)
+                points = step.fit_transform(points, labels)
+            classes = steps[-1].fit(points, labels).classes_.tolist()
+        about = (data.label, data.positive, data.audio, data.notice, data.normalised_by)
         return cls(steps, Schema(list(data.features), classes, *about)), points
+
+    @classmethod
+    def blend(cls, members: Sequence[tuple[float, "Model"]], features: Sequence[str]) -> Self:
+        """The blend needs only those of `features` that some member uses."""
+        used = {name for _, member in members for name in member.schema.features}
+        schema = replace(members[0][1].schema, features=[name for name in features if name in used])
+        return cls([], schema, members=members)
 
     def log_proba(self, X: np.ndarray, classes: Sequence[str] | None = None) -> np.ndarray:
         """A column for each of `classes`, which include the model's own; the others get -inf."""
+        own = self._blended(X) if self.members else self._classified(X)
+        if classes is None or list(classes) == self.schema.classes:
+            return own
+        log_proba = np.full((len(X), len(classes)), -np.inf)
+        log_proba[:, pd.Index(classes).get_indexer(self.schema.classes)] = own
+        return log_proba
+
+    def select(self, X: np.ndarray, features: Sequence[str]) -> np.ndarray:
+        """The model's own columns of X, whose columns are `features`."""
+        if list(features) == self.schema.features:
+            return X
+        return X.take(pd.Index(features).get_indexer(self.schema.features), axis=1)
+
+    def _classified(self, X: np.ndarray) -> np.ndarray:
         with config_context(transform_output="default"):
             for step in self.steps[:-1]:
                 X = step.transform(X)
-        return self.classify(X, classes)
+            scores = self.steps[-1].predict_log_proba(X)
+        return self.calibration.apply(scores) if self.calibration else scores
 
-    def classify(self, points: np.ndarray, classes: Sequence[str] | None = None) -> np.ndarray:
-        """As `log_proba`, for rows that are already in the model's space."""
-        own = self.steps[-1].predict_log_proba(points)
-        if self.temperature != 1:
-            own = log_softmax(own / self.temperature, axis=1)
-        if classes is None or list(classes) == self.schema.classes:
-            return own
-        log_proba = np.full((len(points), len(classes)), -np.inf)
-        log_proba[:, [classes.index(name) for name in self.schema.classes]] = own
-        return log_proba
+    def _blended(self, X: np.ndarray) -> np.ndarray:
+        features = self.schema.features
+        parts = (w * np.exp(each.log_proba(each.select(X, features))) for w, each in self.members)
+        with np.errstate(divide="ignore"):
+            return np.log(sum(parts))
 
     def predictions(self, log_proba: np.ndarray) -> pd.DataFrame:
         """The column `label`, then a column `p(CLASS)` for each class."""
-        classes = self.schema.classes
-        frame = pd.DataFrame(np.exp(log_proba), columns=[f"p({name})" for name in classes])
-        frame.insert(0, "label", np.array(classes, dtype=object)[log_proba.argmax(axis=1)])
-        return frame
+        return prediction_frame(log_proba, self.schema.classes)
 
     def to_bytes(self) -> bytes:
-        name_of = {kind: name for name, kind in _step_kinds().items()}
-        names = [name_of[type(step)] for step in self.steps]
-        arrays = {
-            f"{name}.{key}": array
-            for name, step in zip(names, self.steps, strict=True)
-            for key, array in step.to_arrays().items()
-        }
-        header = {"format_version": FORMAT_VERSION, "schema": json.dumps(asdict(self.schema))}
-        return npz_bytes({**header, "steps": names, "temperature": self.temperature, **arrays})
+        return npz_bytes({"format_version": FORMAT_VERSION, **self._to_arrays()})
+
+    def _to_arrays(self) -> dict[str, Any]:
+        kinds = _step_kinds().items()
+        names = [
+            next(name for name, kind in kinds if isinstance(step, kind)) for step in self.steps
+        ]
+        parts = {name: step.to_arrays() for name, step in zip(names, self.steps, strict=True)}
+        parts |= {f"member{i}": member._to_arrays() for i, (_, member) in enumerate(self.members)}
+        parts["calibration"] = vars(self.calibration) if self.calibration else {}
+        arrays = {f"{name}.{key}": array for name in parts for key, array in parts[name].items()}
+        content = (
+            {"blend": [weight for weight, _ in self.members]} if self.members else {"steps": names}
+        )
+        return {"schema": json.dumps(asdict(self.schema)), **content, **arrays}
 
     @classmethod
     def from_bytes(cls, content: bytes, source: object = WEIGHTS) -> Self:
@@ -111,18 +135,35 @@ class Model:
                 f"{source} does not hold a classifier that predicts; "
                 "name a study, one of its trials, or a run of accentsep gaussian"
             )
-        kinds, names = _step_kinds(), arrays["steps"].tolist()
-        if arrays["format_version"] > FORMAT_VERSION or not kinds.keys() >= set(names):
+        used = {name for key in arrays if key.endswith("steps") for name in arrays[key].tolist()}
+        if arrays["format_version"] > FORMAT_VERSION or not used <= _step_kinds().keys():
             raise InputError(f"{source} was written by a later accentsep; upgrade to use it")
-        steps = [kinds[name].from_arrays(_under(f"{name}.", arrays)) for name in names]
-        schema = from_record(Schema, json.loads(arrays["schema"].item()))
-        return cls(steps, schema, float(arrays.get("temperature", 1)))
+        return cls._from_arrays(arrays)
+
+    @classmethod
+    def _from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
+        def part(name: str) -> dict[str, Any]:
+            return {
+                k.removeprefix(f"{name}."): arrays[k] for k in arrays if k.startswith(f"{name}.")
+            }
+
+        return cls(
+            [_step_kinds()[name].from_arrays(part(name)) for name in arrays.get("steps", ())],
+            from_record(Schema, json.loads(arrays["schema"].item())),
+            Calibration(**part("calibration")) if part("calibration") else None,
+            [
+                (w, cls._from_arrays(part(f"member{i}")))
+                for i, w in enumerate(arrays.get("blend", ()))
+            ],
+        )
+
+
+def prediction_frame(log_proba: np.ndarray, classes: Sequence[Any]) -> pd.DataFrame:
+    frame = pd.DataFrame(np.exp(log_proba), columns=[f"p({name})" for name in classes])
+    frame.insert(0, "label", np.array(classes, dtype=object)[log_proba.argmax(axis=1)])
+    return frame
 
 
 def _step_kinds() -> dict[str, Any]:
     own = {name: kind for family in families().values() for name, kind in family.stored.items()}
-    return {"scale": Scaler, "pca": LinearSpace, "kpca": KernelSpace, **own}
-
-
-def _under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+    return {"log": Logarithm, "scale": Scaler, "pca": LinearSpace, "kpca": KernelSpace, **own}

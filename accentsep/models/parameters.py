@@ -19,7 +19,7 @@ class Parameter:
     integer: bool = False
     """Whether the range is of whole numbers. Other ranges are logarithmic."""
     units: dict[str, float] = field(default_factory=dict)
-    """For each scaling, what the range is a multiple of, if it depends on the scaling."""
+    """By `unit_key`, what the range is a multiple of, if it depends on the scaling."""
     when: dict[str, list[Any]] = field(default_factory=dict)
     """The values that earlier parameters must have for this one to apply."""
 
@@ -31,7 +31,7 @@ class Parameter:
         return all(params.get(name) in values for name, values in self.when.items())
 
     def unit(self, params: Mapping[str, Any]) -> float:
-        return self.units[params["scale"]] if self.units else 1
+        return self.units[unit_key(params.get("feature_set"), params["scale"])] if self.units else 1
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -44,6 +44,10 @@ class Parameter:
         if not self.choices:
             return "{:.12g} to {:.12g}".format(*self.bounds)
         return self.choices[0] if self.is_fixed else self.choices
+
+
+def unit_key(feature_set: str | None, scale: str) -> str:
+    return f"{feature_set}/{scale}" if feature_set else scale
 
 
 def choice(name: str, values: Iterable[Any], **options: Any) -> Parameter:

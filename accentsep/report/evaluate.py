@@ -1,15 +1,12 @@
-"""The result of `evaluate` in words, tables and figures."""
+"""The result of `evaluate` in words and tables."""
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
 
-from accentsep.data import Dataset
-from accentsep.report.canvas import COLOURS, GREY, literal, new_figure
+from accentsep.report import evaluate_plots as plots
 from accentsep.report.fits import confusion_plot
-from accentsep.report.summary import Plot, Summary, Table
+from accentsep.report.summary import Summary, Table
 from accentsep.report.wording import approximation
 from accentsep.runtime.console import listing
 from accentsep.runtime.serialise import csv_bytes
@@ -17,135 +14,243 @@ from accentsep.runtime.serialise import csv_bytes
 if TYPE_CHECKING:
     from accentsep.commands.evaluate import EvaluateResult
 
+OURS = "accentsep"
+SCORES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "log_loss": "log loss",
+    "macro_f1": "macro F1",
+    "brier": "Brier score",
+    "auc": "AUC",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+}
+
 
 def summarise(result: "EvaluateResult") -> Summary:
-    data, nested, titles = result.data, result.nested, result.nested.titles
-    held_out = {"rows": "Rows split at random", "groups": f"Unseen {data.group_noun}"}
-    if data.groups is not None:
-        held_out["rows"] = f"Seen {data.group_noun} (rows split at random)"
-    labelled = {
-        held_out[split]: {titles[model]: values for model, values in scores.items()}
-        for split, scores in result.scores.items()
-    }
-    summary = Summary("Accuracy to expect", tables=_tables(labelled, data))
-    summary.plots["accuracy"] = _accuracy_plot(labelled)
-    for split, scores in result.scores.items():
-        answer = _sentence(scores, result.comparisons[split], titles, data.group_noun)
-        summary.findings.append(f"{held_out[split]}: {answer}")
-        for model, values in scores.items():
-            for name in ("accuracy", "balanced_accuracy", "log_loss"):
-                summary.metrics[f"{split}/{model}/{name}"] = values[name]
-        if ours := nested.held_out[split].get("accentsep"):
-            plot = confusion_plot(ours.counts, data.classes, held_out[split])
-            summary.plots[f"confusion_{split}"] = plot
-            for name, recall in scores["accentsep"]["recall"].items():
-                summary.metrics[f"{split}/accentsep/recall/{name}"] = recall
+    evaluation, data, names = result.evaluation, result.evaluation.data, split_names(result)
+    summary = Summary("Accuracy to expect", params={"n_trials": evaluation.tuning.n_trials})
+    summary.findings = [f"{names[split]}: {_answer(result, split)}" for split in result.scores]
     summary.findings += [
-        f"{held_out[split]}: some training folds have no row of {listing(classes)}, "
+        f"{names[split]}: some training folds have no row of {listing(classes)}, "
         "so those test rows count as errors."
         for split, classes in result.never_trained.items()
         if classes
     ]
     summary.leading = len(summary.findings)
-    summary.findings += _method(result)
-    chosen = [
-        {**each.place, "model": each.model, **each.chosen} for each in nested.outer if each.chosen
+    last = list(result.scores)[-1]
+    summary.findings += [
+        *_details(result, last),
+        *_feature_sets(result, last),
+        *_method(result, last),
     ]
-    files = {"chosen.csv": pd.DataFrame(chosen), "inner_trials.csv": nested.inner_trials()}
+    for split, scores in result.scores.items():
+        for model, values in scores.items():
+            summary.metrics |= {f"{split}/{model}/{k}": values[k] for k in SCORES if k in values}
+        for name, recall in scores.get(OURS, {}).get("recall", {}).items():
+            summary.metrics[f"{split}/{OURS}/recall/{name}"] = recall
+    _add_scores(summary, result, names)
+    ours = {split: own[OURS] for split, own in evaluation.held_out.items() if OURS in own}
+    for split, held_out in ours.items():
+        summary.plots[f"confusion_{split}"] = confusion_plot(
+            held_out.counts, data.classes, names[split]
+        )
+    if named := {names[split]: held_out for split, held_out in ours.items()}:
+        summary.plots["calibration"] = plots.calibration_plot(named)
+        if len(data.classes) == 2:
+            summary.plots["roc"] = plots.roc_plot(
+                named, evaluation.positive, data.classes[evaluation.positive]
+            )
+    files = {
+        "predictions.csv": result.predictions,
+        "chosen.csv": evaluation.chosen(),
+        "inner_trials.csv": evaluation.inner_trials(),
+    }
     summary.files = {name: csv_bytes(frame) for name, frame in files.items() if len(frame)}
     return summary
 
 
-def _sentence(
-    scores: dict[str, Any], versus: dict[str, Any], names: dict[str, str], groups: str
-) -> str:
-    if not versus:
-        each = [f"{names[model]} {values['accuracy']:.1%}" for model, values in scores.items()]
-        return f"accuracy is {', '.join(each)}."
-    ours = scores["accentsep"]
-    if ours["accuracy_interval"] is None:
+def split_names(result: "EvaluateResult") -> dict[str, str]:
+    data = result.evaluation.data
+    names = {
+        "rows": "Rows split at random",
+        "groups": f"Unseen {data.group_noun}",
+        "custom": "Your split",
+        "stretches": "Unbroken stretches of rows",
+    }
+    if data.groups is not None:
+        names["rows"] = f"Seen {data.group_noun} (rows split at random)"
+        seen = "unseen" if "custom" in result.evaluation.unseen_groups else "some seen"
+        names["custom"] += f" ({seen} {data.group_noun})"
+    return names
+
+
+def _estimate(values: dict[str, Any], score: str) -> str:
+    """Such as "85.3% (81.0% to 88.9%)"."""
+    form = "{:.3f}" if score in ("log_loss", "brier", "auc", "macro_f1") else "{:.1%}"
+    interval = " to ".join(map(form.format, values[f"{score}_interval"] or ()))
+    return form.format(values[score]) + (f" ({interval})" if interval else "")
+
+
+def _answer(result: "EvaluateResult", split: str) -> str:
+    evaluation, scores, versus = result.evaluation, result.scores[split], result.comparisons[split]
+    score, titles = evaluation.score, evaluation.titles
+    if OURS not in scores:
+        each = [f"{titles[model]} {values[score]:.1%}" for model, values in scores.items()]
+        return f"{SCORES[score]} is {', '.join(each)}."
+    ours, noun = scores[OURS], evaluation.data.group_noun
+    if ours[f"{score}_interval"] is None:
         return (
-            f"accuracy was {ours['accuracy']:.1%}, but only one or two {groups} were tested, too "
-            "few for an interval or a comparison; use more of them, or folds instead of --holdout."
+            f"{SCORES[score]} was {ours[score]:.1%}, but only one or two {noun} "
+            "were tested, too few for an interval or a comparison; test on more of them."
         )
-    low, high = ours["accuracy_interval"]
+    other = "balanced" if score == "accuracy" else "plain"
     text = (
-        f"expect {ours['accuracy']:.1%} accuracy (95% interval {low:.1%} to {high:.1%}; "
-        f"balanced {ours['balanced_accuracy']:.1%})."
+        "expect {:.1%} {} (95% interval {:.1%} to {:.1%}; ".format(
+            ours[score], SCORES[score], *ours[f"{score}_interval"]
+        )
+        + f"{other} {ours['balanced_accuracy' if score == 'accuracy' else 'accuracy']:.1%})."
     )
-    learners = [model for model in versus if model != "majority"]
-    rivals = {}
-    if learners:
-        best = max(learners, key=lambda model: scores[model]["accuracy"])
-        rivals[best] = f"the best baseline, {names[best]}"
-    if "majority" in versus:
-        rivals["majority"] = "always naming the largest class"
+    best = _best_rival(result, split)
+    rivals = {
+        best: f"the best baseline, {titles.get(best or '')}",
+        "majority": "always naming the largest class",
+    }
     for model, rival in rivals.items():
-        verdict = versus[model]["verdict"]
-        subject = "it is" if verdict == "too close to call" else "accentsep is"
-        text += f" Against {rival} ({scores[model]['accuracy']:.1%}), {subject} {verdict}."
+        if model in versus:
+            verdict = versus[model]["verdict"]
+            subject = "it is" if verdict == "too close to call" else "accentsep is"
+            text += f" Against {rival} ({scores[model][score]:.1%}), {subject} {verdict}."
     return text
 
 
-def _method(result: "EvaluateResult") -> list[str]:
-    nested, tuning = result.nested, result.nested.tuning
-    largest = max(len(each.fold[0]) for each in nested.outer)
-    by_groups = any(map(nested.resamples_groups, result.scores))
-    units = f"whole {result.data.group_noun}" if by_groups else "rows"
+def _best_rival(result: "EvaluateResult", split: str) -> Any:
+    learners = [model for model in result.comparisons[split] if model != "majority"]
+    return max(
+        learners, key=lambda m: result.scores[split][m][result.evaluation.score], default=None
+    )
+
+
+def _details(result: "EvaluateResult", split: str) -> list[str]:
+    """What else the most trustworthy split shows."""
+    evaluation, data, sentences = result.evaluation, result.evaluation.data, []
+    if not (ours := result.scores[split].get(OURS)):
+        return []
+    if decided := result.by_group.get(split):
+        sentences.append(
+            f"With one decision for each of the {data.group_noun}, from the mean of their rows' "
+            f"probabilities, accuracy is {_estimate(decided[OURS], 'accuracy')}."
+        )
+    shown = [key for key in list(SCORES)[3:] if ours.get(key) is not None]
+    detected = (
+        f", in detecting {data.classes[evaluation.positive]}" if "sensitivity" in shown else ""
+    )
+    others = ", ".join(f"{SCORES[key]} {_estimate(ours, key)}" for key in shown)
+    sentences.append(f"{split_names(result)[split]}, other scores: {others}{detected}.")
+    pairs = [
+        f"{' and '.join(p['classes'])} ({p['share']:.0%})" for p in result.confusions[split][:3]
+    ]
+    if pairs and len(data.classes) > 2:
+        sentences.append(
+            f"Most often taken for each other, by their share of rows: {', '.join(pairs)}."
+        )
+    if (best := _best_rival(result, split)) and result.comparisons[split][best]["difference"] < 0:
+        advice = (
+            f"accentsep search --models gaussian {best} tunes both, blends them and logs the model"
+        )
+        if best in evaluation.tuning.rivals:
+            advice = "to serve it, fit it on all rows and log it with mlflow.sklearn.log_model"
+        sentences.append(
+            f"The score of {evaluation.titles[best]} is higher than accentsep's; {advice}."
+        )
+    return sentences
+
+
+def _feature_sets(result: "EvaluateResult", split: str) -> list[str]:
+    sets = {name: own[split][OURS] for name, own in result.feature_sets.items() if split in own}
+    if len(sets) < 2:
+        return []
+    score = result.evaluation.score
+    best = next(name for name, values in sets.items() if not values["against_best"])
+    worse = [
+        name for name in sets if name != best and sets[name]["against_best"]["verdict"] == "worse"
+    ]
+    close = [name for name in sets if name not in (best, *worse)]
+    return [
+        f"Of the feature sets alone, {best} has the highest {SCORES[score]}, "
+        f"{_estimate(sets[best], score)}."
+        + (f" Clearly worse on the same folds: {listing(worse)}." if worse else "")
+        + (f" Too close to call: {listing(close)}." if close else "")
+    ]
+
+
+def _method(result: "EvaluateResult", split: str) -> list[str]:
+    evaluation, tuning = result.evaluation, result.evaluation.tuning
+    largest = max(len(each.fold[0]) for each in evaluation.outer)
+    by_groups = evaluation.units(split) is evaluation.data.groups
+    units = f"whole {evaluation.data.group_noun}" if by_groups else "rows"
     sentences = [
-        "Every model was tuned inside each outer split and scored only on rows it never saw; "
-        f"the intervals resample {units}."
+        "Every model was tuned and calibrated inside each outer split, and scored only on rows it "
+        f"never saw; the intervals resample {units}."
     ]
     if largest > tuning.rows:
         sentences.append(
             f"Tuning used a sample of about {tuning.rows:,} training rows, "
             "and the final fits used them all."
         )
-    if any(each.chosen.get("space") == "kpca" for each in nested.outer):
+    if any(member.get("space") == "kpca" for each in evaluation.outer for member in each.chosen):
         sentences += approximation("kpca", largest)
+    if result.output:
+        sentences.append(f"Wrote every held-out prediction to {result.output}.")
     return sentences
 
 
-def _tables(labelled: dict[str, dict[str, Any]], data: Dataset) -> dict[str, Table]:
-    entries = [(s, m, values) for s, by_model in labelled.items() for m, values in by_model.items()]
-    scores = pd.DataFrame(
-        {
-            "held out": split,
-            "model": model,
-            "accuracy": values["accuracy"],
-            "95% from": (values["accuracy_interval"] or (np.nan,))[0],
-            "to": (values["accuracy_interval"] or (np.nan,))[-1],
-            "balanced accuracy": values["balanced_accuracy"],
-            "log loss": values["log_loss"],
-        }
-        for split, model, values in entries
+def _add_scores(summary: Summary, result: "EvaluateResult", names: dict[str, str]) -> None:
+    score, titles = result.evaluation.score, result.evaluation.titles
+
+    def labelled(scores: dict[str, Any]) -> dict[str, Any]:
+        return {names[s]: {titles[m]: v for m, v in own.items()} for s, own in scores.items()}
+
+    models, sets = labelled(result.scores), {}  # type: ignore[var-annotated]
+    for name, splits in result.feature_sets.items():
+        for split, own in splits.items():
+            sets.setdefault(names[split], {})[name] = own[OURS]
+    held_out = f"{SCORES[score].capitalize()} on held-out rows"
+    summary.plots["accuracy"] = plots.score_plot(models, score, f"{held_out}, with 95% intervals.")
+    summary.tables["scores"] = Table(
+        _score_table(models, "model"), "Every model on the same outer folds."
     )
     recall = pd.DataFrame(
-        {"held out": split, "class": name, **{m: v["recall"][name] for m, v in by_model.items()}}
-        for split, by_model in labelled.items()
-        for name in data.classes
+        {"held out": split, "class": name, **{m: v["recall"][name] for m, v in own.items()}}
+        for split, own in models.items()
+        for name in result.evaluation.data.classes
     )
-    return {
-        "scores": Table(scores, "Every model on the same outer folds."),
-        "recall": Table(recall, "The share of each class's rows that each model got right."),
-    }
+    summary.tables["recall"] = Table(
+        recall, "The share of each class's rows that each model got right."
+    )
+    if result.by_group:
+        frame = _score_table(labelled(result.by_group), "model")
+        summary.tables["by_group"] = Table(frame, "The same for one decision a speaker or group.")
+    if sets:
+        summary.plots["feature_sets"] = plots.score_plot(
+            sets, score, f"{held_out}, from each feature set alone."
+        )
+        summary.tables["feature_sets"] = Table(
+            _score_table(sets, "feature set"), "Each feature set alone."
+        )
 
 
-def _accuracy_plot(scores: dict[str, dict[str, Any]]) -> Plot:
-    """A panel for each split, and in it a line for each model."""
-    size = (2.4 + 3.6 * len(scores), 3.6)
-    figure, panels = new_figure(len(scores), size=size, sharey=True, squeeze=False)
-    for axes, (split, models) in zip(panels[0], scores.items(), strict=True):
-        for height, (model, values) in enumerate(models.items()):
-            colour = COLOURS[0] if model == "accentsep" else GREY
-            if values["accuracy_interval"]:
-                axes.hlines(height, *values["accuracy_interval"], color=colour, lw=2)
-            axes.plot(values["accuracy"], height, "o", color=colour, clip_on=False)
-            where, text = (min(values["accuracy"], 0.94), height), f"{values['accuracy']:.1%}"
-            axes.annotate(text, where, (0, 6), textcoords="offset points", ha="center", size=9)
-        axes.set_yticks(range(len(models)), list(models))
-        axes.set(xlim=(0, 1), ylim=(len(models) - 0.5, -0.7), xlabel="accuracy")
-        axes.set_title(literal(split, 60), fontsize=10)
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.grid(axis="x", alpha=0.25)
-    return Plot(figure, "Accuracy on held-out rows, with 95% intervals.")
+def _score_table(panels: dict[str, dict[str, Any]], heading: str) -> pd.DataFrame:
+    rows = []
+    for split, lines in panels.items():
+        for name, values in lines.items():
+            low, high = values["accuracy_interval"] or (None, None)
+            row = {
+                "held out": split,
+                heading: name,
+                "accuracy": values["accuracy"],
+                "95% from": low,
+                "to": high,
+            }
+            rows.append(row | {SCORES[key]: values[key] for key in SCORES if key in values})
+    return pd.DataFrame(rows)

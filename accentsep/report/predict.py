@@ -13,7 +13,7 @@ SHOWN_ROWS = 15
 
 def summarise(result: "PredictResult") -> Summary:
     frame = result.frame
-    findings = [f"Labelled {count(len(frame), 'row')}."]
+    findings = [f"Labelled {count(len(frame), 'group' if result.groups else 'row')}."]
     if result.accuracy is not None:
         findings.append(
             f"Against the labels given, accuracy is {result.accuracy:.1%} (balanced "

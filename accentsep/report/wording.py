@@ -44,9 +44,9 @@ def unseen_classes(data: Dataset, folds: Sequence[Fold]) -> list[str]:
 
 
 def approximation(space: str, rows: int) -> list[str]:
-    if space != "kpca" or (landmarks := landmarks_for(rows)) is None:
+    if space != "kpca" or landmarks_for(rows) is None:
         return []
     return [
         f"With more than {EXACT_ROWS:,} rows, the kernel components are a Nyström approximation "
-        f"from {landmarks} of them."
+        f"from a sample of them."
     ]

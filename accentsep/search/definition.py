@@ -2,68 +2,121 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.models.families import DEFAULT_FAMILY, Request, families
-from accentsep.models.parameters import Parameter
-from accentsep.options import listed, reject_training, resolve_space
+from accentsep.models.parameters import Parameter, Params
+from accentsep.options import listed, reject_training, reject_unused, resolve_space
+from accentsep.runtime.console import slug
 from accentsep.runtime.plugins import choose
 from accentsep.runtime.serialise import from_record
 from accentsep.runtime.workers import LIBRARY_BYTES
 from accentsep.search.objectives import Objective, Task, objectives
 from accentsep.search.space import SearchSpace
 from accentsep.spaces import landmarks_for
-from accentsep.validation.splits import make_folds
+from accentsep.validation.splits import Fold, make_folds, split_groups
 
-DEFAULTS = {"objective": "error", "folds": 5, "seed": 0, "sampler": "tpe", "grid_points": 5}
-SETTINGS = ("data", "objective", "split", "folds", "seed", "sampler", "prune", "grid_points")
-_SET_BY = {"gamma_range": "gamma", "components_range": "n_components", "models": "model"}
+DEFAULTS: dict[str, Any] = {
+    "objective": "brier",
+    "folds": 5,
+    "seed": 0,
+    "sampler": "tpe",
+    "grid_points": 5,
+}
+SETTINGS = (
+    "data",
+    "objective",
+    "split",
+    "folds",
+    "seed",
+    "sampler",
+    "prune",
+    "grid_points",
+    "calibrate",
+    "blend",
+    "landmarks",
+)
+BLEND_PICKS = 15
+_SET_BY = {
+    "gamma_range": "gamma",
+    "components_range": "n_components",
+    "models": "model",
+    "no_calibration": "calibrate",
+}
 """The parameter that an option sets, where their names differ."""
 
 
 @dataclass(frozen=True)
 class Definition:
     settings: dict[str, Any]
-    """Those of SETTINGS that apply, `data` as its fingerprint; then the kernel's `landmarks`."""
+    """Those of SETTINGS that apply, with `data` as its fingerprint."""
     parameters: list[Parameter]
+    first_trials: list[Params] = field(default_factory=list)
 
     @classmethod
     def of(cls, given: Mapping[str, Any], data: Dataset, task: Task | None = None) -> Self:
         """From the options that were given and the defaults, for `task`'s folds if it has any."""
         given = check_options(given)
-        options = DEFAULTS | given
-        is_grid = options["sampler"] == "grid"
-        grouped = data.groups is not None or data.singleton_groups is not None
-        split = options.get("split", "groups" if grouped else "rows")
-        task = task or make_task(options | {"split": split}, data)
+        options: dict[str, Any] = DEFAULTS | {"split": data.splits[-1]} | given
+        is_grid, task = options["sampler"] == "grid", task or make_task(options, data)
         smallest = min((len(train) for train, _ in task.folds), default=len(data.y))
-        parameters = task.objective.parameters(Request(given, data.X, smallest, is_grid))
+        names: list[Any] = [*data.feature_sets] if task.folds and data.feature_sets else [None]
+        request = Request(given, {name: data.select(name) for name in names}, smallest, is_grid)
+        parameters = task.objective.parameters(request)
         has_kernel = any(each.name == "gamma" for each in parameters)
         settings = {
             "data": data.fingerprint,
             "objective": options["objective"],
-            **({"split": split, "folds": len(task.folds)} if task.folds else {}),
+            **({"split": options["split"], "folds": len(task.folds)} if task.folds else {}),
             "seed": options["seed"],
             "sampler": options["sampler"],
             "prune": options.get("prune") or None,
             "grid_points": options["grid_points"] if is_grid else None,
             "landmarks": landmarks_for(len(data.y)) if has_kernel else None,
         }
-        return cls(settings, parameters)
+        # A setting that is off is left out, as in studies from before it existed.
+        if task.folds and not options.get("no_calibration"):
+            settings["calibrate"] = True
+        picks = options.get("blend", BLEND_PICKS if len(task.objective.metrics) == 1 else 1)
+        if task.folds and picks > 1:
+            settings["blend"] = picks
+        points = task.objective.first_trials(request) if options["sampler"] == "tpe" else []
+        return cls(settings, parameters).starting_with(points, as_points=True)
+
+    def starting_with(self, wanted: Sequence[Params], as_points: bool = False) -> Self:
+        """Also try these first, as nearly as the space allows."""
+        nearest = filter(None, (self.space.nearest(each, as_points) for each in wanted))
+        distinct = {
+            json.dumps(each, sort_keys=True): each for each in (*nearest, *self.first_trials)
+        }
+        return replace(self, first_trials=list(distinct.values()))
+
+    @property
+    def picks(self) -> int:
+        """Of the blend; 1 is the best trial alone."""
+        return self.settings.get("blend", 1)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         described = record["definition"]
-        settings = {key: described[key] for key in described if key in (*SETTINGS, "landmarks")}
-        return cls(settings, [from_record(Parameter, each) for each in record["parameters"]])
+        settings = {key: described[key] for key in described if key in SETTINGS}
+        return cls(
+            settings,
+            [from_record(Parameter, each) for each in record["parameters"]],
+            record.get("first_trials", []),
+        )
 
     def to_record(self) -> dict[str, Any]:
-        return {"definition": self.describe(), "parameters": [*map(asdict, self.parameters)]}
+        return {
+            "definition": self.describe(),
+            "parameters": [*map(asdict, self.parameters)],
+            "first_trials": self.first_trials,
+        }
 
     @cached_property
     def space(self) -> SearchSpace:
@@ -78,12 +131,6 @@ class Definition:
 
     def describe(self) -> dict[str, Any]:
         return self.settings | self.space.describe()
-
-    def digest(self) -> str:
-        return hashlib.sha256(json.dumps(self.describe(), sort_keys=True).encode()).hexdigest()[:8]
-
-    def with_seed(self, seed: int) -> Self:
-        return replace(self, settings=self.settings | {"seed": seed})
 
     def trial_bytes(self, data: Dataset) -> float:
         """About the most memory that a worker takes for one trial, its libraries included."""
@@ -102,14 +149,14 @@ class Definition:
         if data.fingerprint != self.settings["data"]:
             raise contradiction(name, "other data (its rows, labels, groups or columns differ)")
         own = {key: value for key, value in self.settings.items() if value is not None}
-        own |= {"models": self.choices("model"), "method": self.choices("method")}
-        if len(spaces := self.choices("space")) == 1:
-            own["space"] = spaces[0]
         if given.get("objective", own["objective"]) != own["objective"]:
             raise contradiction(name, f"objective {own['objective']}, not {given['objective']}")
-        own = {key: value for key, value in own.items() if value != []}
+        own |= {option: self.choices(_SET_BY.get(option, option)) for option in ("models", "space")}
+        if self.objective.trains_model and (methods := self.choices("method")):
+            own |= {"method": methods} | ({} if "ridge" in self.space.parameters else {"ridge": 0})
+        own = {key: value for key, value in own.items() if value != [] and key != "blend"}
         stored, wanted = self.describe(), Definition.of(own | {**given}, data).describe()
-        asked = {_SET_BY.get(option, option) for option in given}
+        asked = {_SET_BY.get(option, option) for option in given} | {"feature_set"}
         changes = [
             f"{key} {_show(stored.get(key))}, not {_show(wanted.get(key))}"
             for key in stored | wanted
@@ -121,31 +168,62 @@ class Definition:
             raise contradiction(name, "; ".join(changes))
 
 
-def make_task(settings: Mapping[str, Any], data: Dataset) -> Task:
-    objective = objectives()[settings["objective"]]
+def make_task(settings: Mapping[str, Any], data: Dataset, folds: list[Fold] | None = None) -> Task:
+    objective, split = objectives()[settings["objective"]], settings.get("split")
     if not objective.trains_model:
         return Task(data, [], objective)
     # A group for nearly each row splits rows, but stored studies drew their folds by those groups.
-    alone = data.singleton_groups if settings["split"] == "groups" and data.groups is None else None
+    alone = data.singleton_groups if split == "groups" and data.groups is None else None
     grouped = data if alone is None else replace(data, groups=alone)
-    folds = make_folds(grouped, settings["folds"], settings["seed"], settings["split"], strict=True)
-    return Task(data, folds, objective)
+    folds = folds or make_folds(grouped, settings["folds"], settings["seed"], split, strict=True)
+    groups = split_groups(grouped, split)
+    units = len(data.y) if groups is None else len(set(groups.tolist()))
+    return Task(data, folds, objective, settings.get("calibrate", False), units)
+
+
+def default_name(given: Mapping[str, Any], data: Dataset) -> str:
+    """From the table and the options that were given, so that changed defaults do not change it."""
+    defining = {
+        *SETTINGS,
+        *_SET_BY,
+        "start_from",
+        *(o for each in families().values() for o in each.options),
+    }
+    identity = {key: value for key, value in check_options(given).items() if key in defining}
+    return digest_name(data, identity | {"data": data.fingerprint, "sets": data.feature_sets})
+
+
+def digest_name(data: Dataset, identity: Mapping[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+    return f"{slug(data.name)}-{digest[:8]}"
 
 
 def check_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that are set, if they agree with one another."""
-    several = {key: listed(options.get(key)) for key in ("scale", "covariance", "method", "models")}
+    several = {
+        key: listed(options.get(key))
+        for key in ("space", "scale", "covariance", "method", "models")
+    }
     given = {key: value for key, value in {**options, **several}.items() if value not in (None, ())}
+    # Options that only one kind of model has choose that kind.
+    if given.get("penalty") and "method" not in given:
+        given["method"] = ("direct",)
+    if given.get("projection", "standard") != "standard":
+        given.setdefault("ridge", 0.0)
     for fixed, bounds in (("gamma", "gamma_range"), ("n_components", "components_range")):
         if fixed in given and bounds in given:
             raise InputError(f"give `{fixed}` or `{bounds}`, not both")
         if bounds in given and given[bounds][0] > given[bounds][1]:
             raise InputError(f"`{bounds}` takes the lower bound first")
     in_space = ("gamma", "gamma_range", "n_components", "components_range", "projection")
-    resolve_space(
-        given.get("space"), "kpca", **{key: given[key] for key in in_space if key in given}
+    widest = next(
+        (space for space in ("kpca", "pca", "raw") if space in given.get("space", ())), None
     )
-    reject_training(given.get("method", ()), penalty=given.get("penalty"))
+    resolve_space(widest, "kpca", **{key: given[key] for key in in_space if key in given})
+    if given.get("ridge") != 0:
+        projected = given.get("projection", "standard") != "standard"
+        reject_unused("with a ridge", "choose `ridge=0`", projection=projected)
+    reject_training(given.get("method", ["generative"]), penalty=given.get("penalty"))
     choose("objective", given.get("objective", DEFAULTS["objective"]), objectives()).check(given)
     return given
 

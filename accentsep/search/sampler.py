@@ -38,10 +38,9 @@ class Sampler:
         self._proposed = len(self.history)
         self._seen = Counter(_key(trial.params) for trial in self.history)
         self._retries = deque(trial.params for trial in self.history if self._retry(trial))
-        # Each combination of choices comes first, or a short search would settle on a lucky one.
-        self._first = (
-            self._shuffled(self.space.centres())[:9] if settings["sampler"] == "tpe" else []
-        )
+        # Failing first trials, try each set of choices, or a short search settles on a lucky one.
+        centres = self._shuffled(self.space.centres())[:9] if settings["sampler"] == "tpe" else []
+        self._first = definition.first_trials or centres
         self._memory: optuna.Study | None = None
         self._thinned = self._remembered = 0
 

@@ -30,7 +30,6 @@ class SearchSpace:
         self.parameters = {_key(each, uses[each.name] > 1): each for each in parameters}
         """By their names in Optuna."""
         self.searched = {key: each for key, each in self.parameters.items() if not each.is_fixed}
-        self.is_conditional = any(each.when for each in self.searched.values())
 
     def describe(self) -> dict[str, Any]:
         """Each parameter's value, choices or bounds, as JSON. The fixed ones come first."""
@@ -70,9 +69,38 @@ class SearchSpace:
         """The middle of the numeric ranges, with each combination of the choices."""
 
         def centre(key: str, each: Parameter) -> list[Any]:
-            return each.choices or [(axis := _axis(each, 3))[len(axis) // 2]]
+            return each.choices or [_middle(each)]
 
         return list(self._combinations(centre))
+
+    def nearest(self, wanted: Params, as_point: bool) -> Params | None:
+        """The params closest to `wanted`, or None if that makes a choice which is not offered.
+
+        A parameter that `wanted` lacks gets the middle of its range, or its first choice.
+        """
+        params: Params = {}
+        for each in self.parameters.values():
+            if not each.applies(params):
+                continue
+            value = wanted.get(each.name)
+            if each.choices and isinstance(value, str) and not each.is_fixed:
+                if value not in each.choices:
+                    return None
+            elif each.choices:
+                numeric = not each.is_fixed and value is not None
+                target = min(value, max(each.choices)) if numeric else None  # type: ignore[type-var]
+                value = (
+                    min(each.choices, key=lambda c: abs(c - target)) if numeric else each.choices[0]
+                )
+            elif value is None or (as_point and each.name == "gamma" and not each.units):
+                value = _middle(each) * each.unit(params)
+            else:
+                unit = each.unit(params)
+                value = min(
+                    max(value * (unit if as_point else 1), each.low * unit), each.high * unit
+                )
+            params[each.name] = int(value) if each.integer else value
+        return params
 
     def cells(self, points: int | None) -> list[Params] | None:
         """A grid of `points` values a range; without `points`, all of a small discrete space."""
@@ -114,6 +142,11 @@ def _distribution(parameter: Parameter, low: float, high: float) -> BaseDistribu
     if parameter.integer:
         return IntDistribution(int(low), int(high))
     return FloatDistribution(low, high, log=True)
+
+
+def _middle(parameter: Parameter) -> float:
+    axis = _axis(parameter, 3)
+    return axis[len(axis) // 2]
 
 
 def _axis(parameter: Parameter, points: int | None) -> list[Any]:

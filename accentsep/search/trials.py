@@ -39,12 +39,13 @@ class Trial(Outcome):
     @property
     def fitted_params(self) -> Params:
         """`params` with the count of components that was fitted, which the rank may have cut."""
-        if "n_components" in self.params and "n_components" in self.metrics:
+        if self.params.get("space", "raw") != "raw" and "n_components" in self.metrics:
             return self.params | {"n_components": int(self.metrics["n_components"])}
         return self.params
 
     def abbreviate(self) -> str:
-        return family_of(self.params).abbreviate(self.fitted_params)
+        words = family_of(self.params).abbreviate(self.fitted_params)
+        return ", ".join(filter(None, [self.params.get("feature_set"), words]))
 
 
 def complete(trials: Iterable[Trial]) -> list[Trial]:

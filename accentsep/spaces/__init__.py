@@ -2,14 +2,21 @@
 
 from accentsep.spaces.gammas import median_gamma
 from accentsep.spaces.kernel import EXACT_ROWS, KernelSpace, kernel_bytes, landmarks_for
-from accentsep.spaces.linear import LinearSpace, Scaler, scaled
-from accentsep.spaces.steps import ALL_COMPONENTS_ROWS, default_components, enter_space, space_steps
+from accentsep.spaces.linear import LinearSpace, Logarithm, Scaler
+from accentsep.spaces.steps import (
+    ALL_COMPONENTS_ROWS,
+    default_components,
+    enter_space,
+    scaled,
+    space_steps,
+)
 
 __all__ = [
     "ALL_COMPONENTS_ROWS",
     "EXACT_ROWS",
     "KernelSpace",
     "LinearSpace",
+    "Logarithm",
     "Scaler",
     "default_components",
     "enter_space",

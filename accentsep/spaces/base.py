@@ -29,7 +29,7 @@ class Space(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         space = cls().set_output(transform="default")
         for key in cls.stored:
             setattr(space, f"{key}_", np.asarray(arrays[key], dtype=float)[()])
-        space.n_features_in_ = len(space.mean_)
+        space.n_features_in_ = len(arrays.get("mean", arrays[cls.stored[0]]))
         return space
 
 

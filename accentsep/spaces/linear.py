@@ -49,6 +49,17 @@ def whitening(centred: np.ndarray, rounding: np.ndarray) -> np.ndarray:
     return inverse[:, None] * axes * (np.sqrt(len(centred)) / values)
 
 
+def within_class_whitening(centred: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(features, rank): whitens the pooled covariance plus a tenth of its mean eigenvalue."""
+    basis = np.linalg.qr(centred.T)[0] if centred.shape[1] > len(centred) else None
+    rows = centred if basis is None else centred @ basis
+    members = (y[:, None] == np.unique(y)).astype(float)
+    residuals = rows - members @ (members.T @ rows / members.sum(axis=0)[:, None])
+    values, axes = np.linalg.eigh(residuals.T @ residuals / len(rows))
+    whitened = axes / np.sqrt(values + max(0.1 * values.mean(), 1e-6))
+    return whitened if basis is None else basis @ whitened
+
+
 class Affine(Space):
     """(X - mean) @ weights, or (X - mean) * weights when `weights` is a vector."""
 
@@ -64,19 +75,43 @@ class Scaler(Affine):
     """Give each column unit variance ("standard"), and also remove correlation ("whiten").
 
     "standard" maps a constant column to zeros. "whiten" leaves out directions without variance,
-    so it may return fewer columns.
+    so it may return fewer columns. "within" whitens the spread within the classes of `y`.
     """
 
     def __init__(self, kind: str = "standard") -> None:
         self.kind = kind
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        check_parameters(self, kind=one_of(Literal["standard", "whiten"]))
+        check_parameters(self, kind=one_of(Literal["standard", "whiten", "within"]))
         X = validate_data(self, X, dtype=np.float64)
         self.mean_ = column_means(X)
         scaling = whitening if self.kind == "whiten" else inverse_deviations
         self.weights_ = scaling(X - self.mean_, rounding_error(X))
+        if self.kind == "within":
+            standardised = (X - self.mean_) * self.weights_
+            self.weights_ = self.weights_[:, None] * within_class_whitening(standardised, y)
         return self
+
+
+class Logarithm(Space):
+    """The logarithm of each column that is positive in all training rows; the others pass.
+
+    A new value counts as at least `floor_`, half of the column's least in training.
+    """
+
+    stored = ("floor",)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.floor_ = np.maximum(validate_data(self, X, dtype=np.float64).min(axis=0) / 2, 0)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        X, logged = (
+            validate_data(self, X, dtype=np.float64, reset=False, copy=True),
+            self.floor_ > 0,
+        )
+        X[:, logged] = np.log(np.maximum(X[:, logged], self.floor_[logged]))
+        return X
 
 
 class LinearSpace(Affine):
@@ -102,7 +137,3 @@ class LinearSpace(Affine):
         self.explained_variance_ratio_ = shares[keep] / shares.sum()
         self.weights_ = axes[:, keep] * (lengths(self.eigenvalues_, self.projection) / values[keep])
         return self
-
-
-def scaled(kind: str, X: np.ndarray) -> np.ndarray:
-    return X if kind == "none" else np.asarray(Scaler(kind).fit_transform(X))

@@ -6,7 +6,7 @@ import numpy as np
 
 from accentsep.choices import Projection, Scale
 from accentsep.spaces.kernel import KernelSpace, landmarks_for
-from accentsep.spaces.linear import LinearSpace, Scaler
+from accentsep.spaces.linear import LinearSpace, Logarithm, Scaler
 
 ALL_COMPONENTS_ROWS = 1200
 """Up to this many rows, every kernel component is cheap."""
@@ -15,22 +15,30 @@ MANY_COMPONENTS = 500
 
 def space_steps(
     space: str = "raw",
-    scale: Scale = "none",
+    scale: str = "none",
     gamma: float | None = None,
     n_components: int | None = None,
     projection: Projection = "standard",
     landmarks: int | None = None,
 ) -> dict[str, Any]:
-    """The unfitted steps "scale" and "space", without those that would do nothing.
+    """The unfitted steps "log", "scale" and "space", without those that would do nothing.
 
     They return arrays, whatever scikit-learn's global `transform_output` is.
     """
-    steps: dict[str, Any] = {} if scale == "none" else {"scale": Scaler(scale)}
+    steps: dict[str, Any] = {"log": Logarithm()} if scale == "log" else {}
+    if scale != "none":
+        steps["scale"] = Scaler("standard" if scale == "log" else scale)
     if space == "pca":
         steps["space"] = LinearSpace(n_components, projection)
     if space == "kpca":
         steps["space"] = KernelSpace(gamma, n_components, projection, landmarks)
     return {name: step.set_output(transform="default") for name, step in steps.items()}
+
+
+def scaled(scale: str, X: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
+    for step in space_steps(scale=scale).values():
+        X = step.fit_transform(X, y)
+    return X
 
 
 def default_components(rows: int) -> int:

@@ -13,7 +13,7 @@ from accentsep.tracking.store import Store
 
 Tracked = TypeVar("Tracked", bound=TrackedResult)
 
-_NOT_PARAMETERS = {"data", "test_data", "experiment", "storage", "scheduler"}
+_NOT_PARAMETERS = {"data", "test_data", "cv", "rivals", "experiment", "storage", "scheduler"}
 
 
 def run_tracked(function: Callable[..., Tracked], options: dict[str, Any]) -> Tracked:

@@ -20,9 +20,10 @@ import accentsep
 from accentsep.errors import InputError
 from accentsep.models import pyfunc
 from accentsep.models.model import WEIGHTS, Model
+from accentsep.speakers import FEWEST_ROWS
 from accentsep.tracking import runs
 from accentsep.tracking.store import Store
-from accentsep.tracking.study import best_run_id
+from accentsep.tracking.study import BLEND_TAG, weights_run_id
 
 _NAME = "accentsep"
 _load_pyfunc = pyfunc._load_pyfunc
@@ -30,24 +31,27 @@ _load_pyfunc = pyfunc._load_pyfunc
 
 
 def log_model(store: Store, run_id: str) -> str:
-    """The URI of the MLflow model of a trial's weights, which is logged unless it exists."""
+    """The URI of the MLflow model of a run's weights, which is logged unless it exists."""
     client = store.client
     with store.reporting(), tempfile.TemporaryDirectory() as scratch:
         run = client.get_run(run_id)
         where = f"source_run_id = '{run_id}' and name = '{_NAME}'"
         for earlier in client.search_logged_models([run.info.experiment_id], where):
-            if earlier.status == LoggedModelStatus.READY:
+            if earlier.status != LoggedModelStatus.READY:
+                client.delete_logged_model(earlier.model_id)  # a kill left it unfinished
+            elif earlier.tags.get(BLEND_TAG) == run.data.tags.get(BLEND_TAG):
                 return earlier.model_uri
-            client.delete_logged_model(earlier.model_id)  # a kill left it unfinished
         weights, folder = Path(scratch, WEIGHTS), Path(scratch, "model")
         weights.write_bytes(_weights_of_run(store, run))
         served = _load_pyfunc(str(weights))
-        features, notice = served.model.schema.features, served.model.schema.notice
-        made_up = pd.DataFrame(0.0, index=[0], columns=features)
+        schema = served.model.schema
+        made_up = pd.DataFrame(0.0, index=[0], columns=schema.features)
+        if schema.normalised_by:
+            made_up = made_up.loc[[0] * FEWEST_ROWS].assign(**{schema.normalised_by: "speaker"})
         signature = infer_signature(made_up, served.predict(made_up))
         # MLflow refuses whole numbers for a column of doubles, and has no type that takes both.
-        signature.inputs = Schema([ColSpec(AnyType(), name) for name in features])
-        tags = {"accentsep.notice": notice} if notice else {}
+        signature.inputs = Schema([ColSpec(AnyType(), name) for name in made_up])
+        tags = {k: v for k, v in run.data.tags.items() if k in ("accentsep.notice", BLEND_TAG)}
         logged = client.create_logged_model(
             run.info.experiment_id, _NAME, run_id, tags, run.data.params
         )
@@ -109,7 +113,7 @@ def fetch(store: Store, reference: str) -> Model | None:
 
 def _weights_of_run(store: Store, run: Run) -> bytes:
     runs.require_known_format(run)
-    run_id = best_run_id(store, run)
+    run_id = weights_run_id(store, run)
     if (content := runs.read_file(store, run_id, WEIGHTS)) is None:
         raise InputError(
             f"run {run_id} has no {WEIGHTS}; name a complete trial or a run of the command gaussian"

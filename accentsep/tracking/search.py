@@ -1,25 +1,33 @@
 """Run a study up to its budget, recording each trial in MLflow and in Optuna."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
+from mlflow.utils.autologging_utils import disable_autologging
+
 from accentsep.data import Dataset
+from accentsep.models.model import WEIGHTS
 from accentsep.report.wording import approximation
-from accentsep.runtime.console import count, note, progress, slug
+from accentsep.runtime.console import count, note, progress
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.workers import warm_up, worker_count
 from accentsep.search import executors
+from accentsep.search.blending import Member, choose_blend, fit_blend
 from accentsep.search.definition import Definition, contradiction, make_task
 from accentsep.search.loop import Submit, run_trials
 from accentsep.search.objectives import Task
+from accentsep.search.objectives.held_out import HELD_OUT
 from accentsep.search.sampler import Sampler
 from accentsep.search.sources import Source
 from accentsep.search.storage import StoredStudy, own_study
-from accentsep.tracking import runs
+from accentsep.search.trials import Trial
+from accentsep.tracking import models, runs
 from accentsep.tracking.jobs import data_tags
 from accentsep.tracking.store import Store
-from accentsep.tracking.study import StudyRuns
+from accentsep.tracking.study import BLEND_TAG, StudyRuns
 
 DEFAULT_TRIALS = 60
 
@@ -28,6 +36,8 @@ DEFAULT_TRIALS = 60
 class Session:
     """What may differ between the commands that work on one study."""
 
+    is_named: bool
+    """Whether the command named the study, which then keeps its budget unless one is given."""
     n_trials: int | None
     timeout: float | None
     workers: int | None
@@ -46,10 +56,9 @@ class OpenStudy:
 
 @contextmanager
 def run_study(
-    name: str | None, definition: Definition, data: Dataset, source: Source, session: Session
+    name: str, definition: Definition, data: Dataset, source: Source, session: Session
 ) -> Iterator[OpenStudy]:
     """Run the trials. The block then sums them up, while the study is still this process's own."""
-    is_named, name = name is not None, name or f"{slug(data.name)}-{definition.digest()}"
     task = make_task(definition.settings, data)
     with _executor(definition, task, session) as (submit, workers):
         store = Store(session.experiment)
@@ -65,7 +74,7 @@ def run_study(
                 _restore(study, tracker)
                 sampler = Sampler(study.definition, study.trials, workers)
                 grid = len(sampler.cells or ()) if definition.settings["grid_points"] else None
-                earlier = study.record.get("budget") if is_named else None
+                earlier = study.record.get("budget") if session.is_named else None
                 budget = session.n_trials or grid or earlier or DEFAULT_TRIALS
                 study.update(
                     data=data.name,
@@ -84,6 +93,29 @@ def run_study(
                             study.append(trial)
                         bar.update(trial.error is None)
                 yield OpenStudy(study, task, sampler, tracker)
+
+
+def log_study_model(study: OpenStudy) -> tuple[list[Member], str, str]:
+    """The members of the study's model, the run that holds its weights, and its MLflow URI."""
+    store, task, parent = study.runs.store, study.task, study.runs.parent
+
+    def held_out(trial: Trial) -> np.ndarray | None:
+        content = store.has_run(trial.run_id) and runs.read_file(store, str(trial.run_id), HELD_OUT)
+        return np.load(io.BytesIO(content))["probabilities"] if content else None
+
+    picks, best = study.stored.definition.picks, study.stored.best_trial(store.has_run)
+    trials = study.stored.trials if picks > 1 else [best]
+    members = choose_blend(task, trials, picks, held_out)  # type: ignore[arg-type]
+    if picks == 1:
+        run_id = str(members[0].trial.run_id)
+        return members, run_id, models.log_model(store, run_id)
+    recipe = ", ".join(f"{weight:.3f} x trial {trial.number}" for trial, weight in members)
+    if parent.data.tags.get(BLEND_TAG) != recipe:
+        with disable_autologging():
+            weights = fit_blend(task, members, task.data).to_bytes()
+        runs.log_files(store, parent, {WEIGHTS: weights})
+        runs.log(store, parent, tags={BLEND_TAG: recipe})
+    return members, parent.info.run_id, models.log_model(store, parent.info.run_id)
 
 
 @contextmanager

@@ -24,6 +24,8 @@ _TRIAL_TAG = "accentsep.trial"
 _RECORD_TAG = "accentsep.trial_record"
 _SUMMARY_TAG = "accentsep.summarised_trials"
 _MODEL_TAG = "accentsep.model_uri"
+BLEND_TAG = "accentsep.blend"
+"""On a parent that holds the weights of a blend: its members."""
 _BEST_TAG = "accentsep.best_run_id"
 
 
@@ -36,9 +38,9 @@ def summarised_trials(parent: Run | None) -> int:
     return int(parent.data.tags.get(_SUMMARY_TAG, 0)) if parent else 0
 
 
-def best_run_id(store: Store, run: Run) -> str:
-    """For a study's parent, its best trial that has not been deleted; for any other run, itself."""
-    best = run.data.tags.get(_BEST_TAG)
+def weights_run_id(store: Store, run: Run) -> str:
+    """The run itself; but for a study without a blend, its best trial that is not deleted."""
+    best = None if BLEND_TAG in run.data.tags else run.data.tags.get(_BEST_TAG)
     if not best or store.has_run(best):
         return best or run.info.run_id
     finished = runs.children(store, run, "attributes.status = 'FINISHED'")

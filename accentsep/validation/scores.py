@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+import pandas as pd
 
 from accentsep.data.dataset import Dataset
 from accentsep.validation.splits import Fold
@@ -21,6 +20,8 @@ class Scores(NamedTuple):
     error: float
     balanced_error: float
     log_loss: float
+    brier: float
+    """The squared distance from the probabilities to the truth, summed over the classes."""
 
 
 def held_out_log_proba(fitted: Any, X: np.ndarray, n_classes: int) -> np.ndarray:
@@ -50,13 +51,17 @@ def row_losses(y: np.ndarray, log_proba: np.ndarray) -> np.ndarray:
     return -np.maximum(log_proba[np.arange(len(y)), y], LOG_FLOOR)
 
 
+def row_briers(y: np.ndarray, log_proba: np.ndarray) -> np.ndarray:
+    probabilities = np.exp(log_proba)
+    return np.vecdot(probabilities, probabilities) - 2 * probabilities[np.arange(len(y)), y] + 1
+
+
 def score(y: np.ndarray, log_proba: np.ndarray) -> Scores:
     wrong = log_proba.argmax(axis=1) != y
     sizes = np.bincount(y)
     by_class = np.bincount(y, wrong)[sizes > 0] / sizes[sizes > 0]
-    return Scores(
-        float(wrong.mean()), float(by_class.mean()), float(row_losses(y, log_proba).mean())
-    )
+    rows = (wrong, by_class, row_losses(y, log_proba), row_briers(y, log_proba))
+    return Scores(*(float(each.mean()) for each in rows))
 
 
 def score_labels(labels: list[str], log_proba: np.ndarray, classes: Sequence[str]) -> Scores:
@@ -66,13 +71,11 @@ def score_labels(labels: list[str], log_proba: np.ndarray, classes: Sequence[str
     return score(np.array([codes[label] for label in labels]), padded)
 
 
-def fit_temperature(y: np.ndarray, log_proba: np.ndarray) -> float:
-    """The divisor of held-out log probabilities that gives the lowest log loss."""
-
-    def loss(log_factor: float) -> float:
-        return row_losses(y, log_softmax(np.exp(log_factor) * log_proba, axis=1)).mean()
-
-    return float(np.exp(-minimize_scalar(loss, bounds=(-3, 3), options={"xatol": 0.05}).x))
+def mean_by_group(log_proba: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The logarithm of each group's mean probabilities, and the groups in order of appearance."""
+    means = pd.DataFrame(np.exp(log_proba)).groupby(groups, sort=False).mean()
+    with np.errstate(divide="ignore"):
+        return np.log(means.to_numpy()), means.index.to_numpy()
 
 
 def confusion(y: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:

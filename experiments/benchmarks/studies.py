@@ -16,6 +16,7 @@ from experiments.benchmarks.harness import Row, command, same_work, scratch_fold
 
 ACCENT = "accent-mfcc-data-1.csv"
 RANGES = {"split": "rows", "gamma_range": (0.001, 0.1), "components_range": (2, 160)}
+AS_THE_PEER = {"ridge": 0, "no_calibration": True, "objective": "error", "blend": 1}
 SEARCHED = ["gamma", "n_components", "covariance"]
 
 
@@ -34,7 +35,13 @@ def _against_the_usual_stack(name: str, n_trials: int, every: int, targets: dict
 
     path, shrinkage = table(name), usual_stack.SHRINKAGE
     data = load(path)
-    options = {"data": path, "method": "generative", "shrinkage": shrinkage, **RANGES}
+    options = {
+        "data": path,
+        "method": "generative",
+        "shrinkage": shrinkage,
+        **RANGES,
+        **AS_THE_PEER,
+    }
     with scratch_folder():
         _search(**options, study="warm-up", n_trials=2)
         ours = {w: _search(**options, study=f"w{w}", n_trials=n_trials, workers=w) for w in targets}

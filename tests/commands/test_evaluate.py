@@ -16,7 +16,16 @@ def test_both_splits_and_every_model_in_one_run(cli, client):
     result = cli("evaluate", "--data", "easy.csv", "--n-trials", 4, "--folds", 3, "--json").json
     assert list(result["scores"]) == ["rows", "groups"]
     for scores in result["scores"].values():
-        assert set(scores) == {"accentsep", "svm", "knn", "lda", "qda", "majority"}
+        assert set(scores) == {
+            "accentsep",
+            "svm",
+            "knn",
+            "lda",
+            "qda",
+            "logistic",
+            "forest",
+            "majority",
+        }
         for each in scores.values():
             assert each["accuracy_interval"][0] <= each["accuracy"] <= each["accuracy_interval"][1]
             assert each["balanced_accuracy"] == pytest.approx(

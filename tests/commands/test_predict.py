@@ -33,7 +33,17 @@ print(frame.to_json(orient="records", double_precision=15))
 @pytest.fixture
 def study(cli, table):
     return cli(
-        "search", *QUICK, "--study", "s", "--n-trials", 4, "--register-as", "m", "--json"
+        "search",
+        *QUICK,
+        "--study",
+        "s",
+        "--n-trials",
+        4,
+        "--blend",
+        1,
+        "--register-as",
+        "m",
+        "--json",
     ).json
 
 

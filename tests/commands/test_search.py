@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 import accentsep
 from accentsep.tracking import runs
 from accentsep.tracking.store import Store
-from tests.support import QUICK, all_runs, assert_stores_agree, blobs, course, open_study
+from tests.support import NO_RIDGE, QUICK, all_runs, assert_stores_agree, blobs, course, open_study
 
 
 def artifact(run_id, name):
@@ -29,33 +29,38 @@ def test_a_larger_budget_extends_the_study_on_the_accent_table(cli, client, acce
     assert first["run_id"] == second["run_id"]
     assert_stores_agree(client, second, 60)
     assert len(all_runs(client)) == 61
-    history = client.get_metric_history(second["run_id"], "trial_cv_error")
+    history = client.get_metric_history(second["run_id"], "trial_cv_brier")
     assert sorted(point.step for point in history) == list(range(60))
 
 
 def test_runs_hold_what_is_promised(cli, client, table):
     result = cli("search", "--data", table, "--n-trials", 12, "--json").json
     trial = client.get_run(result["best_run_id"])
-    assert {"gamma", "n_components", "covariance", "seed"} <= set(trial.data.params)
+    assert {"space", "scale", "ridge", "covariance", "seed"} <= set(trial.data.params)
     scores = {"train_error", "cv_error", "cv_balanced_error", "cv_log_loss"}
-    assert scores | {"gamma", "log10_gamma", "n_components"} <= set(trial.data.metrics)
-    assert trial.data.metrics["cv_error"] == result["best_value"]
+    assert scores | {"cv_brier", "temperature", "ridge"} <= set(trial.data.metrics)
+    kernels = [run.data for run in all_runs(client) if run.data.params.get("space") == "kpca"]
+    assert len({run.params["gamma"] for run in kernels}) > 1
+    for run in kernels:
+        assert {"gamma", "log10_gamma", "n_components"} <= set(run.metrics)
+    assert trial.data.metrics["cv_brier"] == result["best_value"]
     assert len(trial.data.tags["accentsep.data_sha256"]) == 64
     assert f"numpy {np.__version__}" in trial.data.tags["accentsep.versions"]
     for name in ("confusion.png", "projection.png"):
         assert Image.open(io.BytesIO(artifact(trial.info.run_id, name))).width > 400
     parent = client.get_run(result["run_id"])
     assert parent.data.params["split"] == "groups"
-    assert parent.data.metrics["best_cv_error"] == result["best_value"]
+    assert parent.data.metrics["best_cv_brier"] == result["best_value"]
     assert result["best_run_id"] in parent.data.tags["mlflow.note.content"]
     files = {file.path for file in client.list_artifacts(result["run_id"])}
-    assert files == {"history.png", "importances.png", "map.png", "trials.csv"}
+    assert files == {"history.png", "importances.png", "map.png", "trials.csv", "weights.npz"}
     assert len(pd.read_csv(io.BytesIO(artifact(result["run_id"], "trials.csv")))) == 12
 
 
 def test_a_trial_scores_as_a_scikit_learn_pipeline_fitted_inside_each_fold(folder):
     frame = blobs(spread=2.5)
     fixed = {"gamma": 0.05, "n_components": 6, "covariance": "common", "shrinkage": 0}
+    fixed |= {"ridge": 0, "no_calibration": True, "objective": "error"}
     result = accentsep.run_search(data=frame, split="rows", method="generative", **fixed)
     peer = make_pipeline(KernelPCA(6, kernel="rbf", gamma=0.05), LinearDiscriminantAnalysis("lsqr"))
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -92,7 +97,7 @@ def test_resuming_with_other_settings_names_what_changed(cli, client, table):
         "other data": ["--drop", "z"],
         "folds 3, not 4": ["--folds", 4],
         "split groups, not rows": ["--split", "rows"],
-        "objective error, not pareto": ["--objective", "pareto"],
+        "objective brier, not pareto": ["--objective", "pareto"],
         "not 3 to 9": ["--components-range", 3, 9],
         "covariance basic common diagonal, not common": ["--covariance", "common"],
     }
@@ -115,7 +120,7 @@ def test_a_grid_visits_every_cell_once_across_resumes(cli, client, table):
 
 
 def test_a_small_space_is_used_up_without_repeats(cli, client, table):
-    fixed = ["--gamma", 0.1, "--components-range", 2, 6, "--shrinkage", 0.1]
+    fixed = ["--gamma", 0.1, "--components-range", 2, 6, "--shrinkage", 0.1, "--ridge", 0.1]
     assert_stores_agree(client, cli("search", *QUICK, *fixed, "--n-trials", 48, "--json").json, 15)
 
 
@@ -162,7 +167,7 @@ def test_a_timeout_stops_the_study_and_it_carries_on(cli, client, table):
 
 
 def test_a_trial_that_raises_is_recorded_and_the_study_goes_on(cli, client, table):
-    result = cli("search", *QUICK, "--shrinkage", 0, "--n-trials", 8, "--json").json
+    result = cli("search", *QUICK, *NO_RIDGE, "--shrinkage", 0, "--n-trials", 8, "--json").json
     failed = [t for t in assert_stores_agree(client, result, 8) if t.state.name == "FAIL"]
     assert len(failed) == result["failed_trials"] > 0
     assert (
@@ -172,7 +177,7 @@ def test_a_trial_that_raises_is_recorded_and_the_study_goes_on(cli, client, tabl
 
 
 def test_a_study_in_which_everything_fails_stops_early_naming_the_class(cli, client, table):
-    hopeless = ["--shrinkage", 0, "--covariance", "basic", "--components-range", 30, 40]
+    hopeless = [*NO_RIDGE, "--shrinkage", 0, "--covariance", "basic", "--components-range", 30, 40]
     stopped = cli("search", *QUICK, *hopeless, "--n-trials", 500)
     assert stopped.code == 2
     assert "10 trials in a row failed" in stopped.err

@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 
 import accentsep
 from accentsep.data import load
-from accentsep.models.families import families
+from accentsep.models.families import Size, families
 from accentsep.models.model import Model
 from accentsep.spaces import median_gamma
 from tests.support import blobs, course, open_study
@@ -19,7 +19,7 @@ def test_a_family_is_searched_saved_without_pickle_and_served(client, name):
     import mlflow
 
     frame = blobs(spread=2)
-    study = accentsep.run_search(data=frame, models=name, n_trials=3, folds=3)
+    study = accentsep.run_search(data=frame, models=name, n_trials=3, folds=3, blend=1)
     weights = client.download_artifacts(study.best_run_id, "weights.npz")
     assert all(array.dtype != object for array in np.load(weights, allow_pickle=False).values())
     predicted = accentsep.run_predict(model=study.study, data=frame)
@@ -58,7 +58,7 @@ def test_one_study_tries_several_families_and_resumes_exactly(cli, client, table
 
 
 def stored(name, params, data):
-    model = Model.fit(families()[name].build(params | {"scale": "none"}, len(data.y)), data)
+    model = Model.fit(families()[name].build(params | {"scale": "none"}, Size(*data.X.shape)), data)
     return Model.from_bytes(model.to_bytes())
 
 

@@ -13,7 +13,10 @@ from tests.support import blobs
 
 
 def plan(frame=None, **options):
-    return Definition.of(options, load(blobs() if frame is None else frame))
+    return Definition.of(
+        {"space": "kpca", "ridge": 0, "objective": "error", **options},
+        load(blobs() if frame is None else frame),
+    )
 
 
 def bowl(params, thresholds):

@@ -39,6 +39,7 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
     """A Gaussian for each class, fitted by likelihood or trained on the true classes' posteriors.
 
     The parameters are the options of `accentsep gaussian`; docs/gaussian.md describes them.
+    `ridge` adds that multiple of the mean pooled variance to every variance.
 
     Fitted attributes: `classes_`, `priors_`, `means_`, `covariances_` (classes, d, d) and
     `shrinkage_` (as applied to each covariance); `loss_curve_` (the training loss at the start
@@ -57,6 +58,7 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         restarts: int = 0,
         random_start: RandomStart = "means",
         random_state: Any = 0,
+        ridge: float = 0.0,
     ) -> None:
         self.covariance = covariance
         self.method = method
@@ -67,6 +69,7 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         self.restarts = restarts
         self.random_start = random_start
         self.random_state = random_state
+        self.ridge = ridge
 
     @one_thread()
     def fit(self, X: Any, y: Any) -> Self:
@@ -101,6 +104,7 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
             method=one_of(Method),
             shrinkage=FRACTION.or_none(),
             penalty=NON_NEGATIVE,
+            ridge=NON_NEGATIVE,
             max_iter=integer(1),
             tol=POSITIVE.or_none(),
             restarts=integer(0),
@@ -117,7 +121,9 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
             "use fewer features or `covariance='diagonal'`",
         )
         least = PENALISED_SHRINKAGE if self.penalty and self.method != "generative" else 0.0
-        moments = estimate(X, codes, names, self.covariance, self.shrinkage, size, least)
+        moments = estimate(
+            X, codes, names, self.covariance, self.shrinkage, size, least, self.ridge
+        )
         tol = self.tol or (TOL_PENALISED if self.penalty else TOL_UNPENALISED)
         return Trainer(
             X, codes, moments, self.covariance, self.method, self.penalty, self.max_iter, tol

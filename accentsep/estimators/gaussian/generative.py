@@ -84,6 +84,7 @@ def estimate(
     shrinkage: float | None,
     size: int | None = None,
     minimum: float = 0.0,
+    ridge: float = 0.0,
 ) -> Moments:
     """Class means and covariances (dividing by n) for codes `y`, every one of which occurs.
 
@@ -100,6 +101,11 @@ def estimate(
         spread = diagonals(pooled[None])[0] + priors @ (means - means[0]) ** 2
     if not np.isfinite(spread).all():
         raise InputError("a feature's variance overflows; rescale values beyond 1e150")
+    if ridge:
+        added = (
+            ridge * diagonals(pooled[None]).mean() * (np.eye(len(pooled)) if pooled.ndim > 1 else 1)
+        )
+        covariances, pooled = covariances + added, pooled + added
     if shrinkage == 0:
         return Moments(counts, means, covariances, np.zeros(len(covariances)), names)
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_softmax
 from sklearn.neighbors import KNeighborsClassifier
 
-from accentsep.models.families import SCALES, Family, Request
+from accentsep.models.families import SCALES, Family, Request, Size
 from accentsep.models.parameters import Parameter, Params, choice
 from accentsep.spaces import space_steps
 
@@ -39,18 +39,17 @@ class KnnFamily(Family):
     name, title = "knn", "tuned k-NN"
     options = ("scale", "neighbours")
     stored: ClassVar = {"knn": Neighbours}
-    needs_calibration = True
 
     def parameters(self, request: Request) -> list[Parameter]:
         if k := request.options.get("neighbours"):
             return [choice("scale", ["none"]), choice("k", [k]), choice("weights", ["uniform"])]
         return [
-            choice("scale", request.options.get("scale", SCALES)),
+            choice("scale", request.scales),
             choice("k", [1, 3, 5, 9, 15, 25]),
             choice("weights", ["uniform", "distance"]),
         ]
 
-    def build(self, params: Params, rows: int) -> list[Any]:
+    def build(self, params: Params, size: Size) -> list[Any]:
         classifier = Neighbours(params["k"], weights=params["weights"])
         return [*space_steps(scale=params["scale"]).values(), classifier]
 

@@ -1,7 +1,5 @@
 """The support vector machine with an RBF kernel."""
 
-from collections.abc import Mapping
-from itertools import combinations
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,19 +7,22 @@ from scipy.special import log_softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from accentsep.models.families import SCALES, Family, Request
+from accentsep.models.families import SCALES, Family, Request, Size, StoredAttributes
 from accentsep.models.parameters import Parameter, Params, choice, log_range
 from accentsep.spaces import EXACT_ROWS, median_gamma, space_steps
 
 _GRID = {"gamma_factor": (0.1, 0.3, 1.0, 3.0, 10.0), "C": (1.0, 10.0, 100.0)}
-_STORED = ("classes", "gamma", "vectors", "counts", "coefficients", "intercepts")
+MANY_CLASSES = 50
+"""An SVM is fitted for each pair of classes. Above this many, its grid is cut to a few cells."""
 
 
-class SupportVectors:
+class SupportVectors(StoredAttributes):
     """scikit-learn's SVC, kept as arrays so that it is saved without pickle.
 
     Gamma is `gamma_factor` over the median squared distance between the training rows.
     """
+
+    stored = ("classes", "gamma", "vectors", "counts", "coefficients", "intercepts")
 
     def __init__(self, gamma_factor: float = 1.0, C: float = 1.0) -> None:
         self.gamma_factor, self.C = gamma_factor, C
@@ -38,7 +39,9 @@ class SupportVectors:
         return self
 
     def predict_log_proba(self, X: np.ndarray) -> np.ndarray:
-        blocks = np.array_split(X, 1 + len(X) * len(self.vectors_) // 2**22)
+        blocks = np.array_split(
+            X, 1 + len(X) * max(len(self.vectors_), len(self.classes_) ** 2) // 2**22
+        )
         return log_softmax(np.vstack([self._scores(rows) for rows in blocks if len(rows)]), axis=1)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
@@ -48,38 +51,31 @@ class SupportVectors:
             np.cumsum(self.counts_)[:-1],
         )
         parts = zip(np.hsplit(kernel, edges), np.hsplit(self.coefficients_, edges), strict=True)
-        sums = [weights @ columns.T for columns, weights in parts]
-        votes, margins = np.zeros((2, len(sums), len(X)))
-        for pair, (a, b) in enumerate(combinations(range(len(sums)), 2)):
-            margin = sums[a][b - 1] + sums[b][a] + self.intercepts_[pair]
-            votes[[a, b]] += margin >= 0, margin < 0
-            margins[[a, b]] += margin, -margin
-        return (margins if len(sums) == 2 else votes + margins / (3 * (abs(margins) + 1))).T
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return {name: getattr(self, f"{name}_") for name in _STORED}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        self = cls()
-        vars(self).update({f"{name}_": arrays[name] for name in _STORED})
-        return self
+        sums = np.array([weights @ columns.T for columns, weights in parts])
+        a, b = np.triu_indices(len(sums), 1)
+        margins = np.zeros((len(sums), len(sums), len(X)))
+        margins[a, b] = sums[a, b - 1] + sums[b, a] + self.intercepts_[:, None]
+        margins[b, a] = -margins[a, b]
+        votes, totals = (margins > 0).sum(axis=1), margins.sum(axis=1)
+        return (totals if len(sums) == 2 else votes + totals / (3 * (abs(totals) + 1))).T
 
 
 class SvmFamily(Family):
     name, title = "svm", "tuned RBF SVM"
     options = ("scale",)
     stored: ClassVar = {"svm": SupportVectors}
-    needs_calibration = True
 
     def parameters(self, request: Request) -> list[Parameter]:
+        if request.is_grid and len(request.data.classes) > MANY_CLASSES:
+            scale = choice("scale", request.options.get("scale", ["standard"]))
+            return [scale, choice("gamma_factor", [0.3, 1.0, 3.0]), choice("C", [10.0])]
         numeric = [
             choice(name, values) if request.is_grid else log_range(name, values[0], values[-1])
             for name, values in _GRID.items()
         ]
-        return [choice("scale", request.options.get("scale", SCALES)), *numeric]
+        return [choice("scale", request.scales), *numeric]
 
-    def build(self, params: Params, rows: int) -> list[Any]:
+    def build(self, params: Params, size: Size) -> list[Any]:
         classifier = SupportVectors(params["gamma_factor"], params["C"])
         return [*space_steps(scale=params["scale"]).values(), classifier]
 

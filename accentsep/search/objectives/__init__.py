@@ -29,6 +29,9 @@ class Task:
     data: Dataset
     folds: list[Fold]
     objective: "Objective"
+    calibrates: bool = True
+    units: int = 1
+    """How many independent things the folds hold out: groups, or else rows."""
 
 
 class Objective:
@@ -39,12 +42,17 @@ class Objective:
     """The first metric in words."""
     trains_model = True
     """Whether trials are cross-validated classifiers, so that the study has folds and a model."""
+    is_balanced = False
+    """Whether the classes count equally, whatever their sizes."""
 
     def check(self, options: Mapping[str, Any]) -> None:
         """Refuse given options that this objective would ignore."""
 
     def parameters(self, request: Request) -> list[Parameter]:
         raise NotImplementedError
+
+    def first_trials(self, request: Request) -> list[Params]:
+        return []
 
     def run(self, task: Task, params: Params, thresholds: Thresholds) -> tuple[Outcome, Files]:
         raise NotImplementedError

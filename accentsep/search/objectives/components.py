@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from accentsep.errors import InputError
 from accentsep.models.families import Request, families
 from accentsep.models.families.gaussian import gamma_parameter
 from accentsep.models.parameters import Parameter, Params, choice
@@ -34,17 +35,20 @@ class FewestComponents(Objective):
     def check(self, options: Mapping[str, Any]) -> None:
         of_models = [option for family in families().values() for option in family.options]
         unused = {
-            name: options.get(name) for name in (*of_models, "models", "register_as", "prune")
+            name: options.get(name)
+            for name in (*of_models, "models", "register_as", "prune", "blend", "no_calibration")
         }
-        for name, used in (("space", "kpca"), ("projection", "standard")):
+        for name, used in (("space", ("kpca",)), ("projection", "standard")):
             unused[name] = options.get(name, used) != used
         for name in ("scale", "gamma", "gamma_range"):
             del unused[name]
         reject_unused("with `objective='components'`", "choose another objective", **unused)
 
     def parameters(self, request: Request) -> list[Parameter]:
-        require_exact_kernel(len(request.X))
+        require_exact_kernel(len(request.data.y))
         scales = request.options.get("scale", ["none"])
+        if {"log", "within"} & set(scales):
+            raise InputError("`objective='components'` takes the `scale` none, standard or whiten")
         gamma = gamma_parameter(request, scales, GAMMA_FACTORS)
         return [choice("space", ["kpca"]), choice("scale", scales), gamma]
 
