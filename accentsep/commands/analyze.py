@@ -79,10 +79,10 @@ def run_analyze(
     from accentsep.data import load
     from accentsep.report.analyze import REPORT, command_line, is_report
     from accentsep.runtime.files import Output
-    from accentsep.spaces.narrowing import narrowed
     from accentsep.tracking import runs
     from accentsep.tracking.analysis import open_analysis
     from accentsep.tracking.jobs import parameters
+    from accentsep.validation.narrowing import narrowed
 
     chosen = Output(output, "a report", is_report, data) if output else None
     table = load(data, workers=workers, **options)

@@ -4,7 +4,7 @@ import csv
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from accentsep.api import command
 from accentsep.errors import InputError
@@ -36,6 +36,8 @@ class PredictResult(Result):
     """With `by`, whom each decision is for. The lines are then each group's first."""
     unknown_labels: list[str] | None = optional()
     """Labels of the rows that the model does not know. They count as errors."""
+    timeline: list[dict[str, Any]] | None = optional()
+    """If the rows are windows: the file, start, end, label and mean probability of each span."""
     frame: "pd.DataFrame" = detail()
     output: Path | None = detail()
 
@@ -61,6 +63,7 @@ def run_predict(
         raise InputError("predict needs `model`")
     import numpy as np
 
+    from accentsep.audio.timeline import spans
     from accentsep.data import load_rows
     from accentsep.runtime.serialise import csv_bytes
     from accentsep.speakers import normalise_speakers
@@ -87,6 +90,10 @@ def run_predict(
         output=file.path if file else None,
         notice=rows.notice or about_model or None,
     )
+    if rows.windows is not None and not by:
+        best = result.probabilities.max(axis=1)
+        result.timeline = spans(rows.windows.assign(label=result.labels, probability=best))
+        frame[["start", "end"]] = rows.windows[["start", "end"]]
     if rows.labels is not None:
         frame.insert(1, "true label", rows.labels)
         scores = score_labels(rows.labels.tolist(), log_proba, schema.classes)
@@ -121,7 +128,7 @@ def _decide_by(column: str, log_proba: "np.ndarray", rows: "Rows") -> tuple["np.
 def _is_predictions(path: Path) -> bool:
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
         names = next(csv.reader([file.readline(100_000).replace("\0", "")]), [])
-    rest = [name for name in names[2:] if name != "true label"]
+    rest = [name for name in names[2:] if name not in ("true label", "start", "end")]
     starts = names[:2] in (["line", "label"], ["file", "label"], ["group", "label"])
     return starts and len(rest) > 1 and all(name.startswith("p(") for name in rest)
 

@@ -38,6 +38,8 @@ class Rows(NamedTuple):
     """The table's other columns as text."""
     row_index: pd.Index | None = None
     """The caller's own name for each row, if the table came from memory."""
+    windows: pd.DataFrame | None = None
+    """Each row's `file`, `start` and `end`, if the rows are windows of recordings."""
 
     def column(self, name: str) -> np.ndarray:
         """The text of a column that groups the rows, by its name or number."""
@@ -75,8 +77,14 @@ def load_rows(
     """Rows with the columns that a model was fitted on. A command may pass all its options."""
     table, manifest = _read(data, schema, sheet, parse, options)
     column = _label_column(table, label, schema.label)
+    windows = None
     if manifest:
+        # A model fitted on windows gets windows of that length.
+        options["window"] = options.get("window") or (schema.audio or {}).get("window")
         X, manifest = _measure(manifest, schema, {**options, "missing": missing})
+        if options["window"]:
+            times = {column.name: column.values for column in manifest.times}
+            windows = pd.DataFrame({"file": map(str, manifest.paths), **times})
         table, usable = manifest.sheet, np.ones(len(X), dtype=bool)
         column, paths = column and table.named(column.name), [*map(manifest.locate, range(len(X)))]
         what, extra = count(len(set(manifest.paths)), "recording"), []
@@ -98,7 +106,9 @@ def load_rows(
         {c.name: c.text.filter(usable).to_pandas() for c in (table.columns if manifest else extra)}
     )
     index = None if table.index is None else table.index[usable]
-    return Rows(X, truth, table.lines[usable], paths, notice(data), table.notes, text, index)
+    return Rows(
+        X, truth, table.lines[usable], paths, notice(data), table.notes, text, index, windows
+    )
 
 
 def _read(
@@ -137,13 +147,11 @@ def _lists_recordings(table: Sheet, path: Path, schema: Schema, options: dict[st
 def _measure(
     manifest: manifests.Manifest, schema: Schema, options: dict[str, Any]
 ) -> tuple[np.ndarray, manifests.Manifest]:
-    """The model's columns and no others. A model fitted on windows gets windows of that length."""
-    audio = schema.audio or {}
-    sets, positions = settings.needed_by(audio, schema.features)
+    """The model's columns and no others."""
+    sets, positions = settings.needed_by(schema.audio or {}, schema.features)
     if device := options.get("device"):
         sets = [s.model_copy(update={"device": device}) if s.name == "encoder" else s for s in sets]
-    window = options.get("window") or audio.get("window")
-    X, manifest, _ = recordings.measure(manifest, sets, **{**options, "window": window})
+    X, manifest, _ = recordings.measure(manifest, sets, **options)
     return X.take(positions, axis=1), manifest
 
 

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from accentsep.report.summary import Summary, Table
 from accentsep.runtime.console import count, listing
 
@@ -9,11 +11,13 @@ if TYPE_CHECKING:
     from accentsep.commands.predict import PredictResult
 
 SHOWN_ROWS = 15
+SHOWN_SPANS = 60
 
 
 def summarise(result: "PredictResult") -> Summary:
     frame = result.frame
-    findings = [f"Labelled {count(len(frame), 'group' if result.groups else 'row')}."]
+    noun = "group" if result.groups else "window" if result.timeline else "row"
+    findings = [f"Labelled {count(len(frame), noun)}."]
     if result.accuracy is not None:
         findings.append(
             f"Against the labels given, accuracy is {result.accuracy:.1%} (balanced "
@@ -27,8 +31,10 @@ def summarise(result: "PredictResult") -> Summary:
     if result.output:
         findings.append(f"Wrote the labels and class probabilities to {result.output}.")
     else:
-        findings.append(frame.head(SHOWN_ROWS).to_string(index=False, float_format="%.3f"))
-        if len(frame) > SHOWN_ROWS:
-            findings.append(f"These are the first {SHOWN_ROWS}; --output FILE.csv writes all.")
+        shown = pd.DataFrame(result.timeline) if result.timeline else frame
+        most = SHOWN_SPANS if result.timeline else SHOWN_ROWS
+        findings.append(shown.head(most).to_string(index=False, float_format="%.3f"))
+        if len(shown) > most:
+            findings.append(f"These are the first {most}; --output FILE.csv writes all.")
     tables = {"predictions": Table(frame, "Labels and class probabilities.")}
     return Summary("Predictions", findings, tables=tables)

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import mlflow.artifacts
@@ -50,7 +50,10 @@ def log_model(store: Store, run_id: str) -> str:
             made_up = made_up.loc[[0] * FEWEST_ROWS].assign(**{schema.normalised_by: "speaker"})
         signature = infer_signature(made_up, served.predict(made_up))
         # MLflow refuses whole numbers for a column of doubles, and has no type that takes both.
-        signature.inputs = Schema([ColSpec(AnyType(), name) for name in made_up])
+        audio = served.audio_requirements()
+        either = {*schema.features, pyfunc.AUDIO} if audio else set()
+        names = dict.fromkeys([*made_up, *either])
+        signature.inputs = Schema([ColSpec(AnyType(), name, name not in either) for name in names])
         tags = {k: v for k, v in run.data.tags.items() if k in ("accentsep.notice", BLEND_TAG)}
         logged = client.create_logged_model(
             run.info.experiment_id, _NAME, run_id, tags, run.data.params
@@ -63,12 +66,20 @@ def log_model(store: Store, run_id: str) -> str:
             mlflow_model=ModelFile(run_id=run_id, model_id=logged.model_id),
             signature=signature,
             input_example=made_up,
-            pip_requirements=[f"{name}=={version(name)}" for name in pyfunc.REQUIREMENTS],
+            pip_requirements=[*map(_pinned, [*pyfunc.REQUIREMENTS, *audio])],
         )
         client.log_model_artifacts(logged.model_id, str(folder))
         client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
         client.finalize_logged_model(logged.model_id, LoggedModelStatus.READY)
     return logged.model_uri
+
+
+def _pinned(name: str) -> str:
+    """Without a build's suffix, such as torch's +cpu, which no index has."""
+    try:
+        return f"{name}=={version(name).partition('+')[0]}"
+    except PackageNotFoundError:  # the features were measured elsewhere
+        return name
 
 
 def register(store: Store, model_uri: str, run_id: str, name: str) -> str:

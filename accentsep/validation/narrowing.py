@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+from sklearn.linear_model import RidgeClassifier
 
 from accentsep.data import Dataset
+from accentsep.validation.splits import make_folds, sample_rows
 
 _FEW = 100
+_MOST_ROWS = 1000
 _COMPONENTS = 24
 
 
@@ -20,8 +22,14 @@ def narrowed(data: Dataset) -> tuple[Dataset, Dataset, str]:
         return data, data, ""
     sets = data.feature_sets or {"the features": tuple(range(len(data.features)))}
     Z = (data.X - data.X.mean(axis=0)) / np.where(np.ptp(data.X, axis=0), data.X.std(axis=0), 1)
-    between = np.bincount(data.y) @ pd.DataFrame(Z).groupby(data.y).mean().to_numpy() ** 2
-    ranked = sorted(sets, key=lambda name: -between[list(sets[name])].mean())
+    rows = sample_rows(data.y, _MOST_ROWS, 0)
+    folds = make_folds(data.take(rows), 2, 0)
+
+    def accuracy(name: str) -> float:
+        X, y, ridge = Z[np.ix_(rows, sets[name])], data.y[rows], RidgeClassifier(len(sets[name]))
+        return sum(ridge.fit(X[a], y[a]).score(X[b], y[b]) for a, b in folds)
+
+    ranked = sorted(sets, key=accuracy, reverse=True)
 
     def only(name: str, X: np.ndarray) -> Dataset:
         columns = list(sets[name])
@@ -39,7 +47,7 @@ def narrowed(data: Dataset) -> tuple[Dataset, Dataset, str]:
     scope = (
         f"The search and the accuracy use all {len(data.features):,} features. Separability, the "
         f"perceptron and the ranking use {few}, since enough features separate any labels. The "
-        f"plot of principal components shows {ranked[0]}, standardised, where the classes' means "
-        "differ most."
+        f"plot of principal components shows {ranked[0]}, standardised, on which a linear "
+        "classifier did best."
     )
     return plotted, separated, scope
