@@ -29,7 +29,7 @@ class Decisions:
     """Finds the group's name in a cell of that column."""
     copy_radius: float | None = None
     stretches: bool = False
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list, compare=False)
     """A sentence for each decision."""
 
 

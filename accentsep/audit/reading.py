@@ -66,18 +66,17 @@ def audited(
             "give it some, or use `keep` for one that was set aside"
         )
     if len(features) < len(data.features):
-        absent = None if data.absent is None else data.absent.take(columns, axis=1)
-        data = replace(data, X=data.X.take(columns, axis=1), features=features, absent=absent)
+        data = data.with_columns(columns)
     data = replace(
         data, text=pd.DataFrame({c.name: c.text.filter(rows).to_pandas() for c in others})
     )
     data = _relate_rows(data, table, decisions)
-    if data.absent is not None:
+    if data.absent is not None and data.absent.any():
         gappy = [features[at] for at in np.flatnonzero(data.absent.any(axis=0))]
         notes.append(
             f"Filled {count(data.absent.sum(), 'missing cell')} in {listing(map(repr, gappy))} "
-            "with medians. In search and evaluate these come from each fold's training rows; "
-            "other commands take them from all rows."
+            "with medians. Cross-validation takes these from each fold's training rows, except "
+            "in select; everything else takes them from all rows."
         )
     return replace(
         data,
@@ -96,6 +95,7 @@ def _by_name(sheet: "Sheet", roles: "Roles") -> Decisions:
     return Decisions(
         set_aside={column.name: "named like a code" for column in codes if column.is_whole},
         group=next((c.name for c in voices if c is not roles.label and c.distinct > 1), None),
+        notes=["The study began before tables were audited for leaks, and keeps its roles."],
     )
 
 
@@ -108,7 +108,7 @@ def _relate_rows(data: "Dataset", table: Table, decisions: Decisions) -> "Datase
             data = replace(data, groups=groups, group=decisions.group, group_noun=noun)
         elif decisions.stretches:
             R = table.residuals(table.without(decisions))[0]
-            data = replace(data, stretches=related.stretches(R, table.y))
+            data = replace(data, stretches=related.stretches(R, table.y), group_noun="stretches")
     if decisions.copy_radius:
         Z = related.copy_space(data.X, table.y)
         data = data.tie(related.near_copies(Z, table.y, decisions.copy_radius))

@@ -107,7 +107,6 @@ def run_search(
         register_as: Register the study's model under this name in MLflow's model registry.
     """
     arguments = dict(locals())
-    from accentsep.data import load
     from accentsep.search.sources import Source
     from accentsep.search.starting import define
     from accentsep.search.storage import find_study
@@ -118,9 +117,11 @@ def run_search(
     stored = find_study(study, home, storage) if study else None
     source = Source.of(data, options, stored.record if stored else None, home.parent)
     options.update(source.options)  # type: ignore[typeddict-item]
-    table = load(source.data, **options)
+    table = source.load(stored.record if stored else None, options)
     given = {key: value for key, value in arguments.items() if key not in ("data", "options")}
     name, definition = define(given, table, stored, lambda name: find_study(name, home, storage))
+    if not stored and (stored := find_study(name, home, storage)):
+        table = source.as_begun(table, stored.record, options)
     session = Session(
         study is not None, n_trials, timeout, workers, scheduler, storage, options.get("experiment")
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -31,7 +32,7 @@ class Dataset:
     groups: np.ndarray | None = None
     """(rows,) integers, equal within a speaker or other group."""
     group_noun: str = "groups"
-    """What sentences call the groups: "speakers", "inferred speakers", "groups" or "rows"."""
+    """What sentences call the groups: "speakers", "inferred speakers", "groups" or "stretches"."""
     positive: str | None = None
     """The class that was set against the rest, if any."""
     set_aside: dict[str, str] = field(default_factory=dict)
@@ -49,7 +50,7 @@ class Dataset:
     stretches: np.ndarray | None = None
     """(rows,) each row's unbroken stretch of its class, if neighbouring rows are related."""
     absent: np.ndarray | None = None
-    """(rows, features) the cells that were missing, and that hold their column's median."""
+    """(rows, features) if values are imputed, the cells that hold a median in place of one."""
     decisions: Decisions = field(default_factory=Decisions)
     """What the audit for leaks decided."""
     ties: np.ndarray | None = None
@@ -70,11 +71,17 @@ class Dataset:
         """The table with only the features of this set; all of them for None."""
         if feature_set is None:
             return self
-        columns = self.feature_sets[feature_set]
-        names = tuple(self.features[column] for column in columns)
-        absent = None if self.absent is None else self.absent.take(columns, axis=1)
-        X = self.X.take(columns, axis=1)
-        return replace(self, X=X, absent=absent, features=names, feature_sets={})
+        return self.with_columns(self.feature_sets[feature_set])
+
+    def with_columns(self, columns: Sequence[int]) -> Self:
+        """The table with only these features, and no sets of them."""
+        return replace(
+            self,
+            X=self.X.take(columns, axis=1),
+            absent=None if self.absent is None else self.absent.take(columns, axis=1),
+            features=tuple(self.features[column] for column in columns),
+            feature_sets={},
+        )
 
     def without(self, feature: str | None = None) -> Self:
         """The table without this feature; for None, without the choice among feature sets."""
@@ -84,8 +91,8 @@ class Dataset:
         sets = {
             k: tuple(c - (c > gone) for c in v if c != gone) for k, v in self.feature_sets.items()
         }
-        rest = tuple(column for column in range(len(self.features)) if column != gone)
-        return replace(replace(self, feature_sets={"": rest}).select(""), feature_sets=sets)
+        others = [column for column in range(len(self.features)) if column != gone]
+        return replace(self.with_columns(others), feature_sets=sets)
 
     def extended(self, rows: int) -> Self:
         """For adding rows: each new one is tied to no other."""
@@ -133,9 +140,27 @@ class Dataset:
     @property
     def splits(self) -> tuple[str, ...]:
         """The ways to split these rows. The last is the most trustworthy, and the default."""
-        if self.groups is not None:
-            return ("rows", "groups")
-        return ("rows",) if self.stretches is None else ("rows", "stretches")
+        return ("rows",) if self.units is None else ("rows", "groups")
+
+    @property
+    def units(self) -> np.ndarray | None:
+        """What the split "groups" holds out whole: the groups, or else the stretches."""
+        return self.stretches if self.groups is None else self.groups
+
+    @property
+    def fill(self) -> dict[str, float] | None:
+        """By feature, what stands for a missing value, if those are imputed."""
+        if self.absent is None:
+            return None
+        known = np.where(self.absent, np.nan, self.X)
+        return dict(zip(self.features, medians(known).tolist(), strict=True))
+
+    def filled_from(self, rows: np.ndarray) -> Self:
+        """With the medians of these rows alone in the cells that were missing."""
+        if self.absent is None or not self.absent.any():
+            return self
+        known = np.where(self.absent[rows], np.nan, self.X[rows])
+        return replace(self, X=np.where(self.absent, medians(known), self.X))
 
 
 def medians(X: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ def load(data: Any = "demo", *, decisions: Decisions | None = None, **options: A
         lines=table.lines[rows],
         positive=positive,
         notice=notice(data),
-        absent=absent if absent.any() else None,
+        absent=absent if missing == "impute" else None,
         index=None if table.index is None else table.index[rows],
         class_values=tuple(found.label.given[rows].iloc[np.unique(y, return_index=True)[1]])
         if table.index is not None and positive is None

@@ -160,7 +160,9 @@ def complete(data: Dataset, sheet: Sheet, sets: list[FeatureSet], group: str | N
     if files is None or files.is_unique or files.nunique() < 2:
         return data
     if data.groups is None and group is None and files.name == "path":
-        data = replace(data, groups=files.factorize()[0], group_noun="recordings", group="path")
+        data = replace(
+            data, groups=files.factorize()[0], group_noun="recordings", group="path", stretches=None
+        )
     return data.tie(files)
 
 

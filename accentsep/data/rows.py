@@ -17,7 +17,7 @@ from accentsep.data.dataset import Dataset
 from accentsep.data.loading import notice
 from accentsep.data.sheet import Column, Sheet, matrix, quote
 from accentsep.errors import InputError
-from accentsep.options import reject_unused
+from accentsep.options import listed, reject_unused
 from accentsep.runtime import console
 from accentsep.runtime.console import count, listing
 
@@ -62,6 +62,8 @@ class Schema(Protocol):
     def positive(self) -> str | None: ...
     @property
     def audio(self) -> dict[str, Any] | None: ...
+    @property
+    def fill(self) -> dict[str, float] | None: ...
 
 
 def load_rows(
@@ -70,11 +72,17 @@ def load_rows(
     *,
     label: str | None = None,
     parse: Any = (),
-    missing: Missing = "error",
+    missing: Missing | None = None,
     sheet: str | None = None,
     **options: Any,
 ) -> Rows:
     """Rows with the columns that a model was fitted on. A command may pass all its options."""
+    missing = missing or ("impute" if schema.fill else "error")
+    if missing == "impute" and not schema.fill:
+        raise InputError(
+            "the model has no values to impute; train it with `missing='impute'`, "
+            "or give `missing='drop'` here"
+        )
     table, manifest = _read(data, schema, sheet, parse, options)
     column = _label_column(table, label, schema.label)
     windows = None
@@ -93,9 +101,12 @@ def load_rows(
         _require_same_settings(table, schema)
         columns, column, how = _match_columns(table, schema, column, label is not None)
         needed = [column] if column and missing == "drop" and not column.blank.all() else []
+        table.mark_missing([*map(str, listed(options.get("na_values")))], columns)
         usable = table.usable_rows(columns, needed, missing)
         X, paths, used = matrix(columns, usable), None, {*columns, column}
         what = f"{count(len(X), 'row')}, {count(len(columns), 'feature')} {how}"
+        if gaps := int(np.isnan(X).sum()):
+            table.notes.append(f"Filled {count(gaps, 'missing cell')} with the model's medians.")
         extra = [other for other in table.columns if other not in used]
     truth = _true_labels(table, column, usable, schema)
     source = "no labels" if truth is None else f"labels in {column}"

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 import pandas as pd
 
+from accentsep.audit.groups import WHOLE
 from accentsep.data.dataset import Dataset
 from accentsep.errors import InputError
 from accentsep.runtime.console import listing
@@ -38,6 +39,11 @@ def normalised(data: Dataset) -> Dataset:
     if data.groups is None or data.group is None:
         raise InputError("`normalise='speaker'` needs speakers; name their column with `group`")
     speakers = data.text[data.group].to_numpy()
+    if data.decisions.pattern != WHOLE:
+        raise InputError(
+            f"`normalise='speaker'` needs a column of speakers, and {data.group!r} only contains "
+            "them; make one with `parse`"
+        )
     classes = pd.Series(data.y).groupby(speakers).nunique()
     if alone := [repr(name) for name in classes.index[classes == 1]]:
         raise InputError(

@@ -36,6 +36,8 @@ class Schema:
     notice: str
     normalised_by: str | None = None
     """The column of speakers, if the features are standardised within each."""
+    fill: dict[str, float] | None = None
+    """By feature, what stands for a missing value, if those are imputed."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Model:
             for step in steps[:-1]:
                 points = step.fit_transform(points, labels)
             classes = steps[-1].fit(points, labels).classes_.tolist()
-        about = (data.label, data.positive, data.audio, data.notice, data.normalised_by)
+        about = (data.label, data.positive, data.audio, data.notice, data.normalised_by, data.fill)
         return cls(steps, Schema(list(data.features), classes, *about)), points
 
     @classmethod
@@ -69,10 +71,13 @@ class Model:
         """The blend needs only those of `features` that some member uses."""
         used = {name for _, member in members for name in member.schema.features}
         schema = replace(members[0][1].schema, features=[name for name in features if name in used])
-        return cls([], schema, members=members)
+        fill = {k: v for _, each in members for k, v in (each.schema.fill or {}).items()}
+        return cls([], replace(schema, fill=fill or None), members=members)
 
     def log_proba(self, X: np.ndarray, classes: Sequence[str] | None = None) -> np.ndarray:
         """A column for each of `classes`, which include the model's own; the others get -inf."""
+        if fill := self.schema.fill:
+            X = np.where(np.isnan(X), [fill[name] for name in self.schema.features], X)
         own = self._blended(X) if self.members else self._classified(X)
         if classes is None or list(classes) == self.schema.classes:
             return own

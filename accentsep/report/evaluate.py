@@ -7,7 +7,7 @@ import pandas as pd
 from accentsep.report import evaluate_plots as plots
 from accentsep.report.fits import confusion_plot
 from accentsep.report.summary import Summary, Table
-from accentsep.report.wording import approximation
+from accentsep.report.wording import approximation, caveat
 from accentsep.runtime.console import listing
 from accentsep.runtime.serialise import csv_bytes
 
@@ -30,7 +30,9 @@ SCORES = {
 def summarise(result: "EvaluateResult") -> Summary:
     evaluation, data, names = result.evaluation, result.evaluation.data, split_names(result)
     summary = Summary("Accuracy to expect", params={"n_trials": evaluation.tuning.n_trials})
-    summary.findings = [f"{names[split]}: {_answer(result, split)}" for split in result.scores]
+    summary.findings = [
+        f"{names[split]}: {_answer(result, split)}" for split in reversed(result.scores)
+    ]
     summary.findings += [
         f"{names[split]}: some training folds have no row of {listing(classes)}, "
         "so those test rows count as errors."
@@ -73,11 +75,13 @@ def summarise(result: "EvaluateResult") -> Summary:
 def split_names(result: "EvaluateResult") -> dict[str, str]:
     data = result.evaluation.data
     names = {
-        "rows": "Rows split at random",
+        "rows": f"Rows split at random{caveat(data)}",
         "groups": f"Unseen {data.group_noun}",
         "custom": "Your split",
-        "stretches": "Unbroken stretches of rows",
     }
+    if data.stretches is not None:
+        names["groups"] = "Unbroken stretches held out"
+        names["rows"] = "Rows split at random (flattered by related neighbours)"
     if data.groups is not None:
         names["rows"] = f"Seen {data.group_noun} (rows split at random)"
         seen = "unseen" if "custom" in result.evaluation.unseen_groups else "some seen"
@@ -187,7 +191,7 @@ def _feature_sets(result: "EvaluateResult", split: str) -> list[str]:
 def _method(result: "EvaluateResult", split: str) -> list[str]:
     evaluation, tuning = result.evaluation, result.evaluation.tuning
     largest = max(len(each.fold[0]) for each in evaluation.outer)
-    by_groups = evaluation.units(split) is evaluation.data.groups
+    by_groups = evaluation.units(split) is evaluation.data.units
     units = f"whole {evaluation.data.group_noun}" if by_groups else "rows"
     sentences = [
         "Every model was tuned and calibrated inside each outer split, and scored only on rows it "

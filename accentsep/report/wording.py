@@ -24,12 +24,14 @@ def columns_phrase(space: str, number: int, gamma: float | None = None) -> str:
 
 
 def held_out(data: Dataset, folds: Sequence[Fold]) -> str:
-    what = {
-        "rows": "random rows",
-        "groups": f"whole {data.group_noun}",
-        "stretches": "unbroken stretches of rows",
-    }
-    return f"{what[data.splits[-1]]} held out in {len(folds)} folds"
+    if data.units is None:
+        return f"random rows held out in {len(folds)} folds{caveat(data)}"
+    return f"whole {data.group_noun} held out in {len(folds)} folds"
+
+
+def caveat(data: Dataset) -> str:
+    """For the sentence of any held-out score, when no speakers are known."""
+    return " (for new rows from the same speakers)" if data.units is None else ""
 
 
 def majority_error(data: Dataset) -> float:

@@ -173,7 +173,7 @@ def make_task(settings: Mapping[str, Any], data: Dataset, folds: list[Fold] | No
     if not objective.trains_model:
         return Task(data, [], objective)
     # A group for nearly each row splits rows, but stored studies drew their folds by those groups.
-    alone = data.singleton_groups if split == "groups" and data.groups is None else None
+    alone = data.singleton_groups if split == "groups" and data.units is None else None
     grouped = data if alone is None else replace(data, groups=alone)
     folds = folds or make_folds(grouped, settings["folds"], settings["seed"], split, strict=True)
     groups = split_groups(grouped, split)

@@ -47,6 +47,7 @@ def open_analysis(
     store = Store(experiment)
     experiment_id = store.experiment_id()
     table = [data.fingerprint, data.name, data.label, data.lines.tolist(), data.set_aside]
+    table += data.decisions.notes
     key = digest(json.dumps([table, seed, n_trials, accentsep.__version__]), 16)
     name, title = f"{slug(data.name)}-{key[:8]}-{experiment_id}", f"analysis of {data.name}"
     with owning(store.home / f".analysis-{key}.owner", f"the {title}"):

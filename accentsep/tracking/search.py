@@ -78,7 +78,7 @@ def run_study(
                 budget = session.n_trials or grid or earlier or DEFAULT_TRIALS
                 study.update(
                     data=data.name,
-                    source=source.to_record(store.home.parent),
+                    source=source.to_record(store.home.parent, data),
                     notice=data.notice,
                     budget=budget,
                     run_id=tracker.run_id,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from accentsep.audit.groups import part_codes
 from accentsep.data import Dataset, Rows
 from accentsep.errors import InputError
 from accentsep.runtime.console import count, listing, note
@@ -29,7 +30,11 @@ def with_test_rows(data: Dataset, test: Rows) -> tuple[Dataset, list[Fold]]:
     if data.groups is not None:  # test rows of unknown speakers each count as a group
         unknown = data.groups.max() + 1 + np.arange(len(test.X))
         named = data.group in test.text
-        groups = pd.factorize(text[data.group])[0] if named else np.r_[data.groups, unknown]
+        groups = (
+            part_codes(text[data.group].tolist(), data.decisions.pattern)
+            if named
+            else np.r_[data.groups, unknown]
+        )
     X = (
         normalise_speakers(test.X, test.column(data.normalised_by))
         if data.normalised_by
@@ -37,9 +42,11 @@ def with_test_rows(data: Dataset, test: Rows) -> tuple[Dataset, list[Fold]]:
     )
     names = [(data.index, known), (test.row_index, len(X))]
     indexes = [pd.RangeIndex(size) if index is None else index for index, size in names]
+    absent = None if data.absent is None else np.vstack([data.absent, np.isnan(X)])
     both = replace(
         data.extended(len(X)),
         X=np.vstack([data.X, X]),
+        absent=absent,
         y=np.r_[data.y, pd.Index(classes).get_indexer(test.labels)],
         classes=classes,
         class_values=(*(data.class_values or data.classes), *added),
@@ -47,7 +54,7 @@ def with_test_rows(data: Dataset, test: Rows) -> tuple[Dataset, list[Fold]]:
         groups=groups,
         text=text,
         index=indexes[0].append(indexes[1]),
-    )
+    ).filled_from(np.arange(known))
     return both, folds_testing(both, [np.arange(known, len(both.y))])
 
 
@@ -74,7 +81,7 @@ def by_column(data: Dataset, name: str) -> tuple[Dataset, list[Fold]]:
         )
     tested = [code for code, value in enumerate(written) if value in ("test", "testing")]
     if not tested and data.groups is None and len(written) > 2:
-        data = replace(data, groups=codes, group=name, group_noun="groups")
+        data = replace(data, groups=codes, stretches=None, group=name, group_noun="groups")
     return data, folds_testing(
         data, (np.flatnonzero(codes == code) for code in tested or range(len(written)))
     )

@@ -33,6 +33,7 @@ def held_out_log_proba(fitted: Any, X: np.ndarray, n_classes: int) -> np.ndarray
 
 def predict_fold(method: FitAndPredict, data: Dataset, fold: Fold) -> np.ndarray:
     """The test rows' log posteriors. Training rows of one class alone can only predict it."""
+    data = data.filled_from(fold[0])
     train, test = data.take(fold[0]), data.X[fold[1]]
     if train.y.min() < train.y.max():
         return method(train, test)

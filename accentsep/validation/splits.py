@@ -24,14 +24,9 @@ Fold = tuple[np.ndarray, np.ndarray]
 def split_groups(data: Dataset, split: str | None = None) -> np.ndarray | None:
     """What a split holds out whole, or None for "rows". The default is `data.splits[-1]`."""
     split = split or data.splits[-1]
-    if split == "groups" and data.groups is None:
+    if split == "groups" and data.units is None:
         raise InputError("`split='groups'` needs groups; name their column with `group`")
-    if split == "stretches" and data.stretches is None:
-        raise InputError(
-            "`split='stretches'` is for a table without groups whose neighbouring rows are "
-            "related; choose another `split`"
-        )
-    return {"groups": data.groups, "stretches": data.stretches}.get(split)
+    return data.units if split == "groups" else None
 
 
 def make_folds(

@@ -18,7 +18,7 @@ from accentsep.options import reject_unused
 from accentsep.report import study as figures
 from accentsep.report.fits import trial_plots
 from accentsep.report.summary import Summary, Table
-from accentsep.report.wording import approximation, unseen_classes
+from accentsep.report.wording import approximation, caveat, unseen_classes
 from accentsep.runtime.console import count
 from accentsep.runtime.plugins import choose
 from accentsep.runtime.serialise import npz_bytes
@@ -103,7 +103,8 @@ class HeldOutScore(Objective):
             winner += f" The study's model is a blend of {len(study.blend)} trials."
         summary.findings += [
             " ".join([winner, *approximation(best.params.get("space", ""), len(task.data.y))]),
-            f"That trial's {self.title}, with {study.held_out} held out, is {self.value(best):.3f}"
+            f"That trial's {self.title}, with {study.held_out} held out{caveat(task.data)}, is "
+            f"{self.value(best):.3f}"
             + (f" (error {best.metrics['cv_error']:.1%})" if self.metrics[0] != "cv_error" else "")
             + ". That score chose the model, so it flatters it: "
             "`evaluate` gives the accuracy to expect.",
