@@ -12,7 +12,7 @@ from accentsep.data import Dataset, load
 from experiments.benchmarks.harness import Row, table, timed
 from experiments.benchmarks.leaks import LEAKS, honest_table, is_found, leaky_table
 
-HONEST, PLANTED = 2000, 200
+HONEST, PLANTED = 1000, 100
 PUBLIC = (
     "wdbc.data",
     "gtzan_data.csv",

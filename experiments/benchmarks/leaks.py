@@ -96,6 +96,6 @@ def is_found(planted: Planted, leak: str, data) -> bool:
     if leak in ("recoding", "clock"):
         return planted.column in data.set_aside and data.splits == ("rows",)
     if leak == "neighbours":
-        return data.splits[-1] == "stretches"
+        return data.stretches is not None
     found = data.ties if leak == "copies" else data.groups
     return found is not None and (pd.factorize(found)[0] == pd.factorize(planted.units)[0]).all()
