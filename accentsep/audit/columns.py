@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from accentsep.audit import names
-from accentsep.audit.giveaways import misfits
 
 if TYPE_CHECKING:
     from accentsep.data.sheet import Column, Sheet
@@ -52,18 +51,6 @@ def non_features(sheet: "Sheet", columns: "list[Column]") -> "dict[Column, str]"
         elif codes_stand_out and _is_block_code(column):
             found[column] = "looks like a code for blocks of rows"
     return found
-
-
-def is_code_for(column: "Column", label: "Column") -> bool:
-    """Whether the column only numbers a text label's classes, or divides them into many groups."""
-    if label.is_numeric or column is label:
-        return False
-    renumbers = column.is_numeric and column.distinct == label.distinct
-    divides = column.distinct >= 4 * label.distinct and not names.is_label(column.name)
-    everywhere = np.ones(len(column.cells), dtype=bool)
-    return (renumbers or divides) and not misfits(
-        column.encode(everywhere)[0], label.encode(everywhere)[0]
-    )
 
 
 def _is_block_code(column: "Column") -> bool:

@@ -57,17 +57,28 @@ def copy_radius(Z: np.ndarray) -> float | None:
 
 def near_copies(Z: np.ndarray, y: np.ndarray, radius: float) -> np.ndarray:
     """Codes that are equal among the rows within `radius` of one another, or of a third."""
-    from scipy.sparse import coo_array, csgraph
     from scipy.spatial import KDTree
 
     distances, nearest = KDTree(Z).query(Z, 8, eps=1, distance_upper_bound=2 * radius)
     row, rank = np.nonzero(distances <= radius)
-    links = coo_array((np.ones(len(row)), (row, nearest[row, rank])), (len(Z), len(Z)))
-    codes = csgraph.connected_components(links, directed=False)[1]
+    codes = _components(row, nearest[row, rank], len(Z))
     # Much of a class in one tight cluster is a finding about the class, and must stay learnable.
-    cells = recode(codes.astype(np.int64) * (y.max() + 1) + y)
+    cells = recode(codes * (y.max() + 1) + y)
     is_cluster = np.bincount(cells)[cells] > np.maximum(4, np.bincount(y)[y] / 4)
     return recode(np.where(np.isin(codes, codes[is_cluster]), -1 - np.arange(len(Z)), codes))
+
+
+def join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Codes that are equal wherever those of either array are, and along chains of such rows."""
+    offset = first.max() + 1
+    return _components(first, offset + second, offset + second.max() + 1)[first]
+
+
+def _components(starts: np.ndarray, ends: np.ndarray, nodes: int) -> np.ndarray:
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(starts)), (starts, ends)), (nodes, nodes))
+    return csgraph.connected_components(links, directed=False)[1].astype(np.int64)
 
 
 def neighbour_correlation(R: np.ndarray, y: np.ndarray) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from accentsep.audit.decisions import Decisions
+from accentsep.audit.rows import join
 
 _UNEVEN_SPREAD = 100
 """Past this ratio of standard deviations, unscaled distances ignore the narrow features."""
@@ -166,15 +167,6 @@ class Dataset:
 def medians(X: np.ndarray) -> np.ndarray:
     """Of each column's numbers, or 0 if it has none."""
     return pd.DataFrame(X).median().fillna(0).to_numpy()
-
-
-def join(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Codes that are equal wherever those of either array are, and along chains of such rows."""
-    from scipy.sparse import coo_array, csgraph
-
-    size = first.max() + second.max() + 2
-    links = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), (size, size))
-    return csgraph.connected_components(links, directed=False)[1][first].astype(np.int64)
 
 
 def has_uneven_spread(X: np.ndarray) -> bool:

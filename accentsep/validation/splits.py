@@ -13,7 +13,8 @@ from sklearn.model_selection import (
     StratifiedShuffleSplit,
 )
 
-from accentsep.data.dataset import Dataset, join
+from accentsep.audit.rows import join
+from accentsep.data.dataset import Dataset
 from accentsep.errors import InputError
 from accentsep.runtime.console import count
 

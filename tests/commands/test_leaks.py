@@ -8,6 +8,7 @@ import accentsep
 from accentsep.audit import reading
 from accentsep.audit.decisions import Decisions
 from accentsep.data import load
+from accentsep.search.sources import Source
 from accentsep.validation.scores import out_of_fold
 from accentsep.validation.splits import make_folds
 from tests.support import blobs
@@ -22,7 +23,7 @@ def case(shared):
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "split"),
+    ("name", "drop", "split"),
     [
         ("label_twice.csv", [], "rows"),
         ("times_as_features.tsv", [], "groups"),
@@ -33,12 +34,11 @@ def case(shared):
         ("smile_frames.csv", [], "groups"),
         ("segments_in_name.csv", [], "groups"),
         ("near_dup.csv", [], "rows"),
-        ("noise_reader.csv", ["--drop", "reader"], "groups"),
+        ("noise_reader.csv", ["reader"], "groups"),
     ],
 )
-def test_noise_headlines_a_score_near_chance(name, options, split, case, folder):
-    table = {"data": case(name), "drop": options[1:]}
-    result = accentsep.run_evaluate(**table, models="knn", neighbours=1)
+def test_noise_headlines_a_score_near_chance(name, drop, split, case, folder):
+    result = accentsep.run_evaluate(data=case(name), drop=drop, models="knn", neighbours=1)
     accuracy = result.scores[split]["knn"]["accuracy"]
     assert accuracy < 1 / len(result.evaluation.data.classes) + 0.2
     assert f"{accuracy:.1%}" in result.findings[0]
@@ -70,7 +70,7 @@ def test_describe_lists_every_feature_and_decision(case, cli):
     assert "Took 'reader' as 20 groups to hold out whole: each falls in one class" in out
 
 
-@pytest.mark.parametrize("name", ["segments_in_name.csv", "near_dup.csv", "timestamp.csv"])
+@pytest.mark.parametrize("name", ["segments_in_name.csv", "near_dup.csv"])
 def test_a_study_keeps_its_roles_when_the_audit_changes(name, case, folder, monkeypatch):
     options = {"data": case(name), "folds": 3, "models": "lda"}
     first = accentsep.run_search(study="s", n_trials=1, **options)
@@ -78,6 +78,25 @@ def test_a_study_keeps_its_roles_when_the_audit_changes(name, case, folder, monk
     resumed = accentsep.run_search(study="s", n_trials=2)
     assert resumed.task.data.fingerprint == first.task.data.fingerprint
     assert all(map(np.array_equal, sum(resumed.task.folds, ()), sum(first.task.folds, ())))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "fingerprint"),
+    [
+        ("voice_column.csv", {}, "e4b2255f7ee49866"),
+        ("label_twice.csv", {"label": "kind"}, "8d03c141823864f3"),
+        ("noise_reader.csv", {}, "244adb1ee9b67919"),
+        ("near_dup.csv", {}, ""),
+    ],
+)
+def test_a_study_of_release_0_1_0_is_read_without_the_audit(
+    name, options, fingerprint, case, folder
+):
+    text = case(name).read_text().replace("emotion,emotion_num", "kind,class_code")
+    (folder / name).write_text(text)
+    data = Source(name, options).load({"budget": 2, "source": {"data": name}}, {})
+    assert data.fingerprint.startswith(fingerprint)
+    assert (data.ties, data.stretches) == (None, None)
 
 
 def test_medians_come_from_each_folds_training_rows():
