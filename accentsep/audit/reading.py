@@ -88,6 +88,21 @@ def audited(
     )
 
 
+def summary(data: "Dataset", sheet: "Sheet") -> str:
+    """One line on the role that each column was given."""
+    parts = [
+        count(len(data.y), "row"),
+        count(len(data.features), "feature"),
+        f"{len(data.classes)} classes in {sheet.named(data.label)}"
+        + (f" ({listing(data.classes, 10)})" if data.audio else ""),
+    ]
+    if data.groups is not None:
+        source = f" in {sheet.named(data.group)}" if data.group else ""
+        parts.append(f"{data.groups.max() + 1:,} {data.group_noun}{source}")
+    aside = listing(f"{sheet.named(name)} ({reason})" for name, reason in data.set_aside.items())
+    return f"Read {data.name}: {', '.join(parts)}; set aside {aside or 'nothing'}."
+
+
 def _by_name(sheet: "Sheet", roles: "Roles") -> Decisions:
     """The roles that version 0.1.0 gave by a column's name, and that now depend on content."""
     voices = [c for c in sheet.columns if names.is_voice(c.name) and c not in roles.dropped]

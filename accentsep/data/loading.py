@@ -6,14 +6,13 @@ import numpy as np
 
 from accentsep.audit import names
 from accentsep.audit.decisions import Decisions
-from accentsep.audit.reading import audited
+from accentsep.audit.reading import audited, summary
 from accentsep.data import builtin, formats, labels, numbers, recordings, roles, stamp, views
 from accentsep.data.dataset import Dataset, medians
 from accentsep.data.sheet import Sheet, matrix
 from accentsep.errors import InputError
 from accentsep.options import listed
 from accentsep.runtime import console
-from accentsep.runtime.console import listing
 
 
 def load(data: Any = "demo", *, decisions: Decisions | None = None, **options: Any) -> Dataset:
@@ -61,7 +60,7 @@ def load(data: Any = "demo", *, decisions: Decisions | None = None, **options: A
         dataset = views.with_feature_sets(dataset, given_sets)
     if options.get("normalise"):
         dataset = views.normalised(dataset)
-    for note in (_summary(dataset, table), *dataset.notes):
+    for note in (summary(dataset, table), *dataset.notes):
         console.note(note)
     return dataset
 
@@ -88,17 +87,3 @@ def _groups(sheet: Sheet, found: roles.Roles, rows: np.ndarray, infer: bool) -> 
         return {}
     codes = np.unique(speakers[rows], return_inverse=True)[1]
     return {"groups": codes, "group_noun": "inferred speakers"}
-
-
-def _summary(data: Dataset, sheet: Sheet) -> str:
-    parts = [
-        console.count(len(data.y), "row"),
-        console.count(len(data.features), "feature"),
-        f"{len(data.classes)} classes in {sheet.named(data.label)}"
-        + (f" ({listing(data.classes, 10)})" if data.audio else ""),
-    ]
-    if data.groups is not None:
-        source = f" in {sheet.named(data.group)}" if data.group else ""
-        parts.append(f"{data.groups.max() + 1:,} {data.group_noun}{source}")
-    aside = listing(f"{sheet.named(name)} ({reason})" for name, reason in data.set_aside.items())
-    return f"Read {data.name}: {', '.join(parts)}; set aside {aside or 'nothing'}."

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
 
-from accentsep.report.canvas import COLOURS, GREY, literal, new_figure
+from accentsep.report.canvas import COLOURS, GREY, literal, literals, new_figure
 from accentsep.report.summary import Plot
 from accentsep.validation.intervals import HeldOut
 
@@ -27,7 +27,7 @@ def score_plot(panels: Mapping[str, Mapping[str, Any]], score: str, caption: str
             axes.plot(values[score], height, "o", color=colour, clip_on=False)
             where, text = (min(values[score], 0.94), height), f"{values[score]:.1%}"
             axes.annotate(text, where, (0, 6), textcoords="offset points", ha="center", size=9)
-        axes.set_yticks(range(len(models)), [literal(name, 30) for name in models])
+        axes.set_yticks(range(len(models)), literals(list(models), 30))
         axes.set(xlim=(0, 1), ylim=(len(models) - 0.5, -0.7), xlabel=score.replace("_", " "))
         axes.set_title(literal(split, 60), fontsize=10)
         axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -9,6 +9,7 @@ import numpy as np
 
 from accentsep.audit.decisions import Decisions
 from accentsep.data import Dataset, load
+from accentsep.errors import InputError
 from experiments.benchmarks.harness import Row, table, timed
 from experiments.benchmarks.leaks import LEAKS, honest_table, is_found, leaky_table
 
@@ -29,10 +30,17 @@ def _read(source: object, **options: object) -> Dataset:
         return load(source, **options)
 
 
+def _is_suspected(source: object) -> bool:
+    try:
+        return bool(_read(source).decisions.notes)
+    except InputError:  # its only feature was set aside
+        return True
+
+
 def audit_alarms() -> Iterator[Row]:
-    alarms = sum(bool(_read(honest_table(seed)).decisions.notes) for seed in range(HONEST))
+    alarms = sum(_is_suspected(honest_table(seed)) for seed in range(HONEST))
     print(f"{'':11}false alarms in {alarms} of {HONEST:,} honest synthesised tables")
-    alarms = sum(bool(_read(table(name)).decisions.notes) for name in PUBLIC)
+    alarms = sum(_is_suspected(table(name)) for name in PUBLIC)
     print(f"{'':11}false alarms in {alarms} of {len(PUBLIC)} public tables")
     for leak in LEAKS:
         tables = (leaky_table(seed, leak) for seed in range(PLANTED))
