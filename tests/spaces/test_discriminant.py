@@ -1,0 +1,74 @@
+"""Ridge discriminant coordinates, against scikit-learn's ridge regression."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+
+from accentsep.spaces import KernelSpace, LinearSpace, scaled
+from accentsep.spaces.discriminant import KernelDiscriminant, LinearDiscriminant
+
+
+def table(seed, rows=30, features=4):
+    random, y = np.random.default_rng(seed), np.arange(rows) % 3
+    return random.normal(size=(rows, features)) + random.normal(size=(3, features))[y], y
+
+
+def assert_same_span(found, expected):
+    assert found.shape[1] == 2
+    assert expected @ np.linalg.lstsq(expected, found)[0] == pytest.approx(found, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("ours", "space"),
+    [
+        (LinearDiscriminant(None, 0.3), LinearSpace()),
+        (KernelDiscriminant(0.2, 9, 0.3), KernelSpace(0.2, 9)),
+        (KernelDiscriminant(0.2, None, 0.3), KernelSpace(0.2)),
+    ],
+    ids=["pca", "some kernel components", "all kernel components"],
+)
+def test_coordinates_are_ridge_regression_and_training_rows_are_left_out(ours, space):
+    (X, y), new = table(0), table(1)[0]
+    components, targets = space.fit_transform(X), np.eye(3)[y] - 1 / 3
+    eigenvalues = space.eigenvalues_
+    mean = eigenvalues.sum() / len(X) if len(eigenvalues) == len(X) - 1 else eigenvalues.mean()
+    peer = Ridge(0.3 * mean, fit_intercept=False)
+    left_out = cross_val_predict(peer, components, targets, cv=LeaveOneOut())
+    predicted = peer.fit(components, targets).predict(space.transform(new))
+    found = np.vstack([ours.fit_transform(X, y), ours.transform(new)])
+    assert_same_span(found, np.vstack([left_out, predicted]))
+
+
+def test_landmarks_approach_the_exact_kernel():
+    (X, y), new = table(0, rows=300), table(1)[0]
+    exact, near = (KernelDiscriminant(0.05, None, 1.0, m).fit(X, y) for m in (None, 200))
+    assert near.transform(new) == pytest.approx(exact.transform(new), abs=0.02)
+
+
+@given(st.integers(0, 999), st.sampled_from([1e-30, 1.0, 1e9]), st.sampled_from([None, 12]))
+def test_copies_constants_and_extreme_gammas_give_finite_coordinates(seed, gamma, landmarks):
+    X, y = table(seed)
+    X[:, 0], X[10:] = 5, X[:20] * (seed % 2)
+    space = KernelDiscriminant(gamma, None, 0.003, landmarks)
+    assert np.isfinite([space.fit_transform(X, y), space.transform(X)]).all()
+
+
+@pytest.mark.parametrize("features", [4, 60])
+def test_within_class_whitening_evens_out_the_spread_inside_classes(features):
+    X, y = table(0, rows=45, features=features)
+    X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
+
+    def spreads(Z):
+        return np.linalg.svd(Z - np.array([Z[y == c].mean(axis=0) for c in range(3)])[y])[1]
+
+    before, after = spreads(scaled("standard", X)), spreads(scaled("within", X, y))
+    assert after[0] < np.sqrt(len(X))
+    assert after[0] / after[3] < 1 + (before[0] / before[3] - 1) / 3
+
+
+def test_the_logarithm_takes_positive_columns_only():
+    X = np.column_stack([np.geomspace(1, 1e6, 7), np.arange(7.0)])
+    assert scaled("log", X) == pytest.approx(scaled("standard", np.c_[np.log(X[:, 0]), X[:, 1]]))
