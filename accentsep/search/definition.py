@@ -90,7 +90,10 @@ class Definition:
 
     def starting_with(self, wanted: Sequence[Params], as_points: bool = False) -> Self:
         """Also try these first, as nearly as the space allows."""
-        nearest = filter(None, (self.space.nearest(each, as_points) for each in wanted))
+        offered = [each for each in wanted if self.space.nearest(each, as_points)]
+        nearest: list[Any] = [
+            self.space.nearest(each, as_points, i) for i, each in enumerate(offered)
+        ]
         distinct = {
             json.dumps(each, sort_keys=True): each for each in (*nearest, *self.first_trials)
         }

@@ -73,31 +73,31 @@ class SearchSpace:
 
         return list(self._combinations(centre))
 
-    def nearest(self, wanted: Params, as_point: bool) -> Params | None:
+    def nearest(self, wanted: Params, as_point: bool, turn: int = 0) -> Params | None:
         """The params closest to `wanted`, or None if that makes a choice which is not offered.
 
-        A parameter that `wanted` lacks gets the middle of its range, or its first choice.
+        A parameter that `wanted` lacks gets the middle of its range, or each choice in `turn`.
         """
         params: Params = {}
         for each in self.parameters.values():
             if not each.applies(params):
                 continue
-            value = wanted.get(each.name)
-            if each.choices and isinstance(value, str) and not each.is_fixed:
+            value: Any = wanted.get(each.name)
+            if each.is_fixed or (each.choices and value is None):
+                value = each.choices[turn % len(each.choices)]
+            elif isinstance(value, str):
                 if value not in each.choices:
                     return None
             elif each.choices:
-                numeric = not each.is_fixed and value is not None
-                target = min(value, max(each.choices)) if numeric else None  # type: ignore[type-var]
-                value = (
-                    min(each.choices, key=lambda c: abs(c - target)) if numeric else each.choices[0]
-                )
+                value = each.choices[
+                    np.abs(np.subtract(each.choices, min(value, max(each.choices)))).argmin()
+                ]
             elif value is None or (as_point and each.name == "gamma" and not each.units):
                 value = _middle(each) * each.unit(params)
             else:
                 unit = each.unit(params)
                 value = min(
-                    max(value * (unit if as_point else 1), each.low * unit), each.high * unit
+                    max(value * unit if as_point else value, each.low * unit), each.high * unit
                 )
             params[each.name] = int(value) if each.integer else value
         return params

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from mlflow.entities import Run
 from mlflow.utils.autologging_utils import disable_autologging
 
-import accentsep
 from accentsep.data import Dataset
 from accentsep.errors import InputError, as_flags
 from accentsep.report.analyze import stage_title
@@ -29,6 +28,8 @@ _ANALYSIS_TAG = "accentsep.analysis"
 _STUDY_NAME_TAG = "accentsep.analysis_study"
 _STAGE_TAG = "accentsep.stage"
 _SECTION_FILE = "section.json"
+_OLDEST_RESUMED = "0.1.0"
+"""The oldest version whose finished stages are still used. It is part of an analysis's key."""
 
 
 class Stage(NamedTuple):
@@ -48,7 +49,7 @@ def open_analysis(
     experiment_id = store.experiment_id()
     table = [data.fingerprint, data.name, data.label, data.lines.tolist(), data.set_aside]
     table += data.decisions.notes
-    key = digest(json.dumps([table, seed, n_trials, accentsep.__version__]), 16)
+    key = digest(json.dumps([table, seed, n_trials, _OLDEST_RESUMED]), 16)
     name, title = f"{slug(data.name)}-{key[:8]}-{experiment_id}", f"analysis of {data.name}"
     with owning(store.home / f".analysis-{key}.owner", f"the {title}"):
         found = store.find([experiment_id], f"tags.`{_ANALYSIS_TAG}` = '{key}'")
