@@ -20,6 +20,7 @@ def test_the_model_is_the_weighted_mean_of_its_trials_however_it_is_named(client
     import mlflow
 
     frame = blobs(spread=3)
+    frame.iloc[:, :4] = frame.iloc[:, :4] ** 2  # no flat boundary suffices
     options = {"data": frame, "n_trials": 12, "folds": 3, "split": "rows"}
     study = accentsep.run_search(**options, study="s", register_as="m")
     assert len(study.blend) > 1
@@ -85,7 +86,7 @@ def test_calibration_recovers_a_temperature_and_falls_back_on_the_frequencies():
 
 @pytest.mark.parametrize(("speakers", "winner"), [(12, "raw"), (5000, "kpca")])
 def test_with_few_speakers_a_small_gain_does_not_pay_for_curved_boundaries(speakers, winner):
-    data = load(blobs(classes="ab"))
+    data = load(blobs(classes=["a", "b"]))
     task = Task(data, [], objectives()["brier"], units=speakers)
     right = {"raw": 0.70, "kpca": 0.71}
     trials = [
