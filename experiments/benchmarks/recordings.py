@@ -45,10 +45,9 @@ def usual_whisper(path: Path) -> np.ndarray:
 
 
 def egemaps(path: Path) -> np.ndarray:
-    import opensmile
+    from opensmile import FeatureSet, Smile
 
-    smile = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.Functionals)
-    return smile(to_mono(*decode(path), RATE).clip(-1, 0.9999), RATE).ravel()
+    return Smile(FeatureSet.eGeMAPSv02)(to_mono(*decode(path), RATE).clip(-1, 0.9999), RATE).ravel()
 
 
 def peer_features(measure: Callable[[Path], np.ndarray], paths: list[Path]) -> np.ndarray:
