@@ -29,7 +29,8 @@ def listed(value: T | Sequence[T] | None) -> tuple[T, ...]:
     """The values of an option that takes one or several."""
     if value is None:
         return ()
-    return (value,) if isinstance(value, str | int | float) else tuple(value)  # type: ignore[arg-type]
+    is_one = isinstance(value, str | int | float | os.PathLike)
+    return (value,) if is_one else tuple(value)  # type: ignore[arg-type]
 
 
 def _split_words(value: Any) -> list[str]:

@@ -1,5 +1,6 @@
 """Every command through Python, the CLI and `mlflow run`, and with one worker against two."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -58,6 +59,7 @@ def doors() -> Iterator[Row]:
 
 
 def workers() -> Iterator[Row]:
+    os.environ["ACCENTSEP_CACHE_GB"] = "0"  # or only the first run would measure recordings
     small, middle, large = table(SMALL), table("winequality-red.csv"), table(LARGE)
     jobs = [
         *(

@@ -12,6 +12,7 @@ from mlflow.pyfunc import scoring_server
 
 from accentsep import InputError
 from accentsep.data import load
+from accentsep.report.analyze import command_line
 from accentsep.validation.narrowing import narrowed
 from tests.sounds import save, save_corpus, save_encoder, vowel
 
@@ -85,3 +86,8 @@ def test_the_exact_stages_of_an_analysis_take_one_small_set():
     _, separated, scope = narrowed(load("demo-sentences", features="encoder.layer5.*"))
     assert separated.X.shape == (192, 24)
     assert "24 principal components" in scope
+
+
+def test_a_reports_command_shows_options_that_are_paths():
+    line = command_line("list.csv", {"audio_dir": Path("clips")})
+    assert line == "accentsep analyze --data list.csv --audio-dir clips"
