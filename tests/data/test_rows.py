@@ -14,7 +14,12 @@ def rows(data, features=FEATURES, fitted_label="kind", positive=None, **options)
     return load_rows(
         data,
         SimpleNamespace(
-            features=features, classes=[], label=fitted_label, positive=positive, audio=None
+            features=features,
+            classes=[],
+            label=fitted_label,
+            positive=positive,
+            audio=None,
+            fill=None,
         ),
         **options,
     )
