@@ -34,6 +34,13 @@ def command(function: Callable[P, R]) -> Callable[P, R]:
             cause = str(error) or "no size was given"
             raise InputError(f"out of memory ({cause}); use fewer rows or `workers`") from None
 
+    # help() and notebooks do not look inside `Unpack`, so list the shared options for them.
+    signature, named = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
+    own = list(signature.parameters.values())[:-1]
+    shared = [
+        inspect.Parameter(n, named, default=...) for n in [*option_types(function)][len(own) :]
+    ]
+    run.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
     return run
 
 
@@ -63,7 +70,7 @@ def command_name(function: Callable[..., Result]) -> str:
 @cache
 def option_types(function: Callable[..., Result]) -> dict[str, Any]:
     """The annotation of each option, the shared ones behind `**options` included."""
-    *own, shared = inspect.signature(function).parameters.values()
+    *own, shared = inspect.signature(inspect.unwrap(function)).parameters.values()
     (group,) = get_args(shared.annotation)
     return {option.name: option.annotation for option in own} | group.__annotations__
 

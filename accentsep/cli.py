@@ -1,6 +1,7 @@
 """Parse the command line, call one command, print its result."""
 
 import gc
+import inspect
 import io
 import json
 import logging
@@ -113,7 +114,7 @@ def _parse(words: list[str]) -> tuple[Callable[..., Result], dict[str, Any]]:
     )
     commands = find_commands()
     for name, function in commands.items():
-        app.command(function, name=name)
+        app.command(inspect.unwrap(function), name=name)
     try:
         function, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False)
     except UnusedCliTokensError as error:
@@ -123,10 +124,10 @@ def _parse(words: list[str]) -> tuple[Callable[..., Result], dict[str, Any]]:
         if error.argument and isinstance(error.__cause__, ValidationError):
             raise InputError(explain(error.argument.field_info.name, error.__cause__)) from None
         raise InputError(str(error)) from None
-    if function not in commands.values():  # --help or --version
+    if not (command := commands.get(function.__name__.removeprefix("run_"))):  # --help, --version
         function(*bound.args, **bound.kwargs)
         sys.exit(0)
-    return function, dict(zip(bound.arguments, bound.args, strict=False)) | bound.kwargs
+    return command, dict(zip(bound.arguments, bound.args, strict=False)) | bound.kwargs
 
 
 def _return_to_launcher(options: dict[str, Any]) -> None:

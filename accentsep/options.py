@@ -30,7 +30,7 @@ def listed(value: T | Sequence[T] | None) -> tuple[T, ...]:
     if value is None:
         return ()
     is_one = isinstance(value, str | int | float | os.PathLike)
-    return (value,) if is_one else tuple(value)  # type: ignore[arg-type]
+    return (value,) if is_one else tuple(value)  # type: ignore[arg-type, return-value]
 
 
 def _split_words(value: Any) -> list[str]:

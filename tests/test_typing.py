@@ -27,7 +27,9 @@ def completions(code):
 
 
 def test_an_editor_completes_options_results_and_every_public_name():
-    assert {"data=", "label=", "n_trials=", "gamma_range="} <= completions("accentsep.run_search(")
+    assert {"data=", "n_trials=", "gamma_range="} <= completions("accentsep.run_search(")
+    notebook = jedi.Interpreter("run_search(lab", [{"run_search": accentsep.run_search}])
+    assert "label=" in {each.name for each in notebook.complete()}
     assert {"best_value", "findings"} <= completions("accentsep.run_search().")
     assert set(accentsep.__all__) <= completions("accentsep.")
     assert all(hasattr(accentsep, name) for name in accentsep.__all__)

@@ -192,7 +192,9 @@ def default_name(given: Mapping[str, Any], data: Dataset) -> str:
         "start_from",
         *(o for each in families().values() for o in each.options),
     }
-    identity = {key: value for key, value in check_options(given).items() if key in defining}
+    usual = DEFAULTS | {"split": data.splits[-1], "prune": False, "blend": BLEND_PICKS}
+    options = check_options(given).items()
+    identity = {key: value for key, value in options if key in defining and value != usual.get(key)}
     return digest_name(data, identity | {"data": data.fingerprint, "sets": data.feature_sets})
 
 

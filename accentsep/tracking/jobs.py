@@ -33,7 +33,7 @@ def run_tracked(function: Callable[..., Tracked], options: dict[str, Any]) -> Tr
 
 def parameters(function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
     """A command's options with their defaults, as run parameters."""
-    own = inspect.signature(function).parameters.values()
+    own = inspect.signature(inspect.unwrap(function)).parameters.values()
     defaults = {each.name: each.default for each in own if each.default is not each.empty}
     values = {**defaults, **options}
     kept = {key: value for key, value in values.items() if key not in _NOT_PARAMETERS}

@@ -26,7 +26,11 @@ def narrowed(data: Dataset) -> tuple[Dataset, Dataset, str]:
     folds = make_folds(data.take(rows), 2, 0)
 
     def accuracy(name: str) -> float:
-        X, y, ridge = Z[np.ix_(rows, sets[name])], data.y[rows], RidgeClassifier(len(sets[name]))
+        X, y, ridge = (
+            Z[rows].take(sets[name], axis=1),
+            data.y[rows],
+            RidgeClassifier(len(sets[name])),
+        )
         return sum(ridge.fit(X[a], y[a]).score(X[b], y[b]) for a, b in folds)
 
     ranked = sorted(sets, key=accuracy, reverse=True)

@@ -36,6 +36,8 @@ def flaml(X, y, groups, new):
     from flaml import AutoML
 
     split = {} if groups is None else {"split_type": "group", "groups": groups}
+    if split and len(set(y)) == 2:  # its default, the AUC, fails on a fold of one class
+        split["metric"] = "accuracy"
     model = AutoML(verbose=0, n_jobs=1, seed=0)
     model.fit(X, y, task="classification", time_budget=10, **split)
     return np.unique(y), model.predict_proba(new)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from accentsep.api import execute
+import accentsep
 from experiments.benchmarks.harness import Row, command, scratch_folder, table, timed
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -32,7 +32,9 @@ def _flags(options: dict) -> list[str]:
 
 def _through(door: str, job: str, options: dict) -> float:
     if door == "Python":
-        return timed(lambda: execute(job, options), repeats=1, warm_up=False)[0]
+        return timed(lambda: getattr(accentsep, f"run_{job}")(**options), repeats=1, warm_up=False)[
+            0
+        ]
     if door == "CLI":
         return command(job, *_flags(options)).seconds
     words = [f"-P{name}={value}" for name, value in options.items()]
@@ -44,12 +46,12 @@ def _through(door: str, job: str, options: dict) -> float:
 def doors() -> Iterator[Row]:
     """Python's times leave out imports; each door has a tracking store of its own."""
     with scratch_folder():
-        execute("analyze", {"n_trials": 2})
+        accentsep.run_analyze(n_trials=2)
     for name in (SMALL, LARGE):
         seconds = {}
         for door in ("Python", "CLI", "mlflow run"):
             with scratch_folder():
-                execute("pca", {})
+                accentsep.run_pca()
                 for job, options in JOBS.items():
                     seconds[job, door] = _through(door, job, {"data": table(name), **options})
         for job in JOBS:
@@ -82,7 +84,7 @@ def workers() -> Iterator[Row]:
         for count in (2, 1, 1, 2):  # the best of two, unless the job is long
             if not seconds[count] or seconds[count][0] < 5:
                 with scratch_folder():
-                    execute("pca", {})
+                    accentsep.run_pca()
                     _many_recordings("many.csv")
                     seconds[count].append(
                         command(job, *_flags(options), "--workers", count).seconds

@@ -20,7 +20,7 @@ def test_the_model_is_the_weighted_mean_of_its_trials_however_it_is_named(client
     import mlflow
 
     frame = blobs(spread=3)
-    frame.iloc[:, :4] = frame.iloc[:, :4] ** 2  # no flat boundary suffices
+    frame.iloc[:24, :4] *= 0.3  # no flat boundary suffices
     options = {"data": frame, "n_trials": 12, "folds": 3, "split": "rows"}
     study = accentsep.run_search(**options, study="s", register_as="m")
     assert len(study.blend) > 1

@@ -64,7 +64,7 @@ def test_such_a_table_keeps_the_fingerprint_that_release_0_1_0_stored(cli):
 
 def test_a_study_split_by_such_groups_resumes_and_says_that_it_holds_out_rows(bands, cli):
     bands.assign(name=[f"clip{row}" for row in bands.index]).to_csv("t.csv", index=False)
-    words = ["search", "--data", "t.csv", "--group", "name", "--method", "generative"]
+    words = ["search", "--data", "t.csv", "--group", "name", "--study", "old"]
     first = cli(*words, "--split", "groups", "--n-trials", 1, "--json").json
     resumed = cli(*words, "--n-trials", 2)
     assert first["study"] in resumed.out
