@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 MOST_RANKED = 30
 MOST_SWEPT = 200
 TUNING_ROWS = 800
+WIDE = 1000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -156,6 +157,8 @@ def _plan(
     add("ranking", run_select, max_features=MOST_RANKED if features > 2 * MOST_RANKED else None)
     add("training", compare_fits)
     add("search", run_search, data=data, scale=(), n_trials=trials, experiment=experiment)
+    # On thousands of features, the other baselines and split would take most of the time.
+    fewer = {"models": ("accentsep", "svm", "majority"), "split": data.splits[-1]}
     add(
         "evaluate",
         run_evaluate,
@@ -163,6 +166,7 @@ def _plan(
         scale=(),
         n_trials=inner_trials,
         tuning_rows=TUNING_ROWS,
+        **(fewer if len(data.features) > WIDE and separated is not data else {}),
     )
     return stages
 
