@@ -56,12 +56,16 @@ def test_a_long_recording_is_measured_to_its_end_and_its_gain_is_not(tmp_path):
     np.testing.assert_allclose(means[2], np.mean(means[:2], axis=0), atol=1e-3)
 
 
-def test_a_model_from_the_hub_is_pinned_and_finds_takes_of_a_vowel_alike(corpus):
-    data = load(corpus, encoder="openai/whisper-tiny")
+def test_a_model_from_the_hub_is_pinned_and_knows_a_sentence_in_any_voice(shared, folder):
+    paths = [path for text in "124" for path in sorted(shared("emodb").glob(f"*a0{text}N*"))[:4]]
+    (folder / "list.csv").write_text(
+        "path,label\n" + "".join(f"{p},{p.name[2:5]}\n" for p in paths)
+    )
+    data = load("list.csv", encoder="openai/whisper-tiny")
     assert list(data.feature_sets) == ["mfcc", *(f"encoder.layer{n}" for n in (1, 2, 3, 4))]
     assert len(data.audio["encoder.revision"]) == 40
-    X = data.X[:, data.feature_sets["encoder.layer2"]]
-    distances = np.linalg.norm(X[:, None] - X, axis=2) + 1e9 * np.eye(8)
+    X = data.X[:, data.feature_sets["encoder.layer4"]]
+    distances = np.linalg.norm(X[:, None] - X, axis=2) + 1e9 * np.eye(len(X))
     assert np.array_equal(data.y[distances.argmin(axis=1)], data.y)
 
 
