@@ -158,7 +158,7 @@ def _plan(
     add("training", compare_fits)
     add("search", run_search, data=data, scale=(), n_trials=trials, experiment=experiment)
     # On thousands of features, the other baselines and split would take most of the time.
-    fewer = {"models": ("accentsep", "svm", "majority"), "split": data.splits[-1]}
+    fewer: dict[str, Any] = {"models": ("accentsep", "svm", "majority"), "split": data.splits[-1]}
     add(
         "evaluate",
         run_evaluate,
