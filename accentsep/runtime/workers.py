@@ -7,10 +7,10 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 from joblib.externals import loky
@@ -33,7 +33,7 @@ WORKER_DIED = "the worker process died: it was killed, or ran out of memory"
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 _ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
 _pools: dict[int, loky.ProcessPoolExecutor] = {}
-"""The one open pool, by its size. loky's own reusable pool belongs to the caller's joblib."""
+"""The open pools, by size. loky's own reusable pool belongs to the caller's joblib."""
 
 
 def worker_count(requested: int | None, bytes_each: float = 0, seconds: float = math.inf) -> int:
@@ -51,31 +51,26 @@ def worker_count(requested: int | None, bytes_each: float = 0, seconds: float = 
 def process_pool(workers: int) -> Executor:
     """A pool of this many processes. It stays open for the next job, which saves their start-up."""
     if workers not in _pools:
-        close_pool()
         _pools[workers] = loky.ProcessPoolExecutor(
             workers, timeout=300, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
         )
     try:
         _pools[workers].submit(int)
     except BrokenExecutor:  # one of its processes died
-        close_pool()
+        _pools.pop(workers).shutdown(kill_workers=True)
         return process_pool(workers)
     return _pools[workers]
 
 
-def close_pool() -> None:
-    """End the processes, and whatever they are running."""
-    while _pools:
-        _pools.popitem()[1].shutdown(kill_workers=True)
-
-
 @contextmanager
-def closing_pool_on_error() -> Iterator[None]:
+def ending_leftovers(workers: int) -> Iterator[list[Future[Any]]]:
+    """A list for that pool's futures. If any is unfinished at the end, the processes are killed."""
+    futures: list[Future[Any]] = []
     try:
-        yield
-    except BaseException:
-        close_pool()
-        raise
+        yield futures
+    finally:
+        if not all(future.done() for future in futures) and workers in _pools:
+            _pools.pop(workers).shutdown(kill_workers=True)
 
 
 def warm_up(workers: int, module: str) -> None:
@@ -127,8 +122,8 @@ def map_processes(
     if workers == 1 or len(items) == 1:
         return map_threads(function, items, 1, title)
     try:
-        with closing_pool_on_error():
-            futures = [process_pool(workers).submit(function, item) for item in items]
+        with ending_leftovers(workers) as futures:
+            futures += [process_pool(workers).submit(function, item) for item in items]
             return _collect((future.result() for future in futures), len(items), title)
     except BrokenExecutor:
         raise InputError(f"{WORKER_DIED}; use fewer rows or `workers`") from None

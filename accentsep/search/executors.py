@@ -12,7 +12,7 @@ from accentsep.errors import InputError, StoreError
 from accentsep.models.parameters import Params
 from accentsep.runtime.console import note
 from accentsep.runtime.passwords import redact
-from accentsep.runtime.workers import WORKER_DIED, closing_pool_on_error, process_pool
+from accentsep.runtime.workers import WORKER_DIED, ending_leftovers, process_pool
 from accentsep.search.loop import Submit, Wait
 from accentsep.search.objectives import Task, Thresholds, run_trial
 from accentsep.search.trials import Files, Outcome
@@ -26,6 +26,7 @@ def local(task: Task, processes: int) -> Iterator[Submit]:
     def submit(params: Params, thresholds: Thresholds) -> Wait:
         pool = process_pool(processes)
         future = pool.submit(run_trial, task, params, thresholds)
+        futures[:] = [future, *(other for other in futures if not other.done())]
 
         def wait(timeout: float | None) -> tuple[Outcome, Files]:
             try:
@@ -38,7 +39,7 @@ def local(task: Task, processes: int) -> Iterator[Submit]:
 
         return wait
 
-    with closing_pool_on_error():
+    with ending_leftovers(processes) as futures:
         yield submit
 
 
