@@ -39,7 +39,7 @@ def test_mypy_catches_each_wrong_call_and_no_right_one(tmp_path, monkeypatch):
 
     monkeypatch.chdir(PROJECT)
     (script := tmp_path / "script.py").write_text(SCRIPT)
-    report = mypy.api.run(["--follow-imports=silent", str(script)])[0]
+    report = mypy.api.run([str(script)])[0]
     found = {int(line.split(":")[1]) for line in report.splitlines() if ": error:" in line}
     assert found == {n for n, line in enumerate(SCRIPT.splitlines(), 1) if "# wrong" in line}, (
         report

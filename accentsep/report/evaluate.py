@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from accentsep.models.families.gaussian import is_approximate
 from accentsep.report import evaluate_plots as plots
 from accentsep.report.fits import confusion_plot
 from accentsep.report.summary import Summary, Table
@@ -202,7 +203,8 @@ def _method(result: "EvaluateResult", split: str) -> list[str]:
             f"Tuning used a sample of about {tuning.rows:,} training rows, "
             "and the final fits used them all."
         )
-    if any(member.get("space") == "kpca" for each in evaluation.outer for member in each.chosen):
+    kernels = [m for each in evaluation.outer for m in each.chosen if m.get("space") == "kpca"]
+    if any(is_approximate(member, min(largest, tuning.rows), largest) for member in kernels):
         sentences += approximation("kpca", largest)
     if result.output:
         sentences.append(f"Wrote every held-out prediction to {result.output}.")

@@ -41,7 +41,6 @@ SETTINGS = (
     "blend",
     "landmarks",
 )
-BLEND_PICKS = 15
 _SET_BY = {
     "gamma_range": "gamma",
     "components_range": "n_components",
@@ -82,7 +81,9 @@ class Definition:
         # A setting that is off is left out, as in studies from before it existed.
         if task.folds and not options.get("no_calibration"):
             settings["calibrate"] = True
-        picks = options.get("blend", BLEND_PICKS if len(task.objective.metrics) == 1 else 1)
+        picks = options.get(
+            "blend", default_picks(len(data.y)) if len(task.objective.metrics) == 1 else 1
+        )
         if task.folds and picks > 1:
             settings["blend"] = picks
         points = task.objective.first_trials(request) if options["sampler"] == "tpe" else []
@@ -171,6 +172,11 @@ class Definition:
             raise contradiction(name, "; ".join(changes))
 
 
+def default_picks(rows: int) -> int:
+    """Few for a large table, where each member's final fit takes up to a minute."""
+    return 15 if rows <= 10_000 else 3
+
+
 def make_task(settings: Mapping[str, Any], data: Dataset, folds: list[Fold] | None = None) -> Task:
     objective, split = objectives()[settings["objective"]], settings.get("split")
     if not objective.trains_model:
@@ -192,7 +198,11 @@ def default_name(given: Mapping[str, Any], data: Dataset) -> str:
         "start_from",
         *(o for each in families().values() for o in each.options),
     }
-    usual = DEFAULTS | {"split": data.splits[-1], "prune": False, "blend": BLEND_PICKS}
+    usual = DEFAULTS | {
+        "split": data.splits[-1],
+        "prune": False,
+        "blend": default_picks(len(data.y)),
+    }
     options = check_options(given).items()
     identity = {key: value for key, value in options if key in defining and value != usual.get(key)}
     return digest_name(data, identity | {"data": data.fingerprint, "sets": data.feature_sets})

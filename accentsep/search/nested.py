@@ -17,7 +17,7 @@ from accentsep.runtime.memory import require_memory
 from accentsep.runtime.plugins import choose
 from accentsep.runtime.workers import map_processes, worker_count
 from accentsep.search.blending import choose_blend, fit_blend
-from accentsep.search.definition import Definition, make_task
+from accentsep.search.definition import Definition, default_picks, make_task
 from accentsep.search.loop import Wait, run_trials
 from accentsep.search.objectives import Task, Thresholds, objectives
 from accentsep.search.objectives.held_out import cross_validate
@@ -122,6 +122,7 @@ def _tune_and_predict(
 ) -> np.ndarray:
     """accentsep's search and blend, or the best cell of a baseline's whole grid."""
     options, is_ours = dict(tuning.options), outer.model == OURS
+    options["blend"] = options.get("blend") or default_picks(len(train.y))
     if not is_ours:
         options = {
             "objective": options["objective"],

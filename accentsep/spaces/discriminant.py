@@ -10,12 +10,15 @@ with at most one column fewer than there are classes.
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
+from scipy.linalg import cho_solve, cholesky, get_lapack_funcs, solve_triangular
 
 from accentsep.spaces.base import EPS, signs
 from accentsep.spaces.gammas import median_gamma
 from accentsep.spaces.kernel import KernelSpace, kernel_blocks, kernel_matrix
 from accentsep.spaces.linear import LinearSpace, column_means
+
+DOUBLE_ROWS = 10_000
+"""A larger kernel is factorised in single precision, in half the time and memory."""
 
 
 class LinearDiscriminant(LinearSpace):
@@ -73,15 +76,17 @@ class KernelDiscriminant(KernelSpace):
 
     def _solve_exact(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """With A = K + ridge I, the leave-one-out residuals are A⁻¹ y / diag(A⁻¹)."""
-        matrix = kernel_matrix(rows, self.gamma_)
-        means = matrix.mean(axis=1)
+        matrix = kernel_matrix(rows, self.gamma_, np.float32 if len(rows) > DOUBLE_ROWS else float)
+        means = matrix.mean(axis=1, dtype=float)
         matrix -= means - means.mean() / 2
         matrix -= (means - means.mean() / 2)[:, None]
-        penalty = self._penalty(-means.mean(), len(rows))
+        penalty = self._penalty(-means.mean(), len(rows) * np.finfo(matrix.dtype).eps)
         matrix.flat[:: len(rows) + 1] += penalty
         root = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-        duals = cho_solve((root, True), targets, check_finite=False)
-        inverse = lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
+        duals = cho_solve((root, True), targets.astype(root.dtype), check_finite=False).astype(
+            float
+        )
+        inverse = get_lapack_funcs("trtri", [root])(root, lower=True, overwrite_c=True)[0]
         held_out = targets - duals / np.einsum("ij,ij->j", inverse, inverse)[:, None]
         axes = _canonical_axes(targets - penalty * duals, targets)
         self.rows_, self.weights_ = rows, (duals - duals.mean(axis=0)) @ axes
@@ -97,7 +102,7 @@ class KernelDiscriminant(KernelSpace):
         means = features.mean(axis=0)
         features -= means
         system = features.T @ features
-        system += self._penalty(-means.mean(), len(rows)) * (
+        system += self._penalty(-means.mean(), len(rows) * EPS) * (
             kernel_matrix(self.rows_, self.gamma_) + 1
         )
         system.flat[:: len(system) + 1] += 10 * len(system) * EPS * system.diagonal().max() + 1e-300
@@ -112,9 +117,9 @@ class KernelDiscriminant(KernelSpace):
         self.offset_ = means @ self.weights_
         return _leave_one_out(fitted, targets, np.einsum("ij,ij->j", whitened, whitened)) @ axes
 
-    def _penalty(self, mean_eigenvalue: float, rows: int) -> float:
+    def _penalty(self, mean_eigenvalue: float, rounding: float) -> float:
         """The ridge itself, kept above the kernel's rounding error."""
-        return max(self.ridge, 100 * rows * EPS) * mean_eigenvalue or 1.0
+        return max(self.ridge, 10 * float(rounding)) * mean_eigenvalue or 1.0
 
 
 def _indicators(y: np.ndarray) -> np.ndarray:

@@ -13,11 +13,11 @@ from scipy.linalg.blas import dsymv
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from accentsep.choices import Projection
 from accentsep.runtime.memory import require_memory
-from accentsep.runtime.parameters import POSITIVE, check_parameters, integer, one_of
+from accentsep.runtime.parameters import POSITIVE, check_parameters, check_rows, integer, one_of
 from accentsep.spaces.base import EPS, Space, lengths, signs
 from accentsep.spaces.eigen import Eigenpairs, lanczos_eigenpairs, lanczos_size, leading_eigenpairs
 from accentsep.spaces.gammas import median_gamma
@@ -66,8 +66,8 @@ def kernel_blocks(
         yield slice(start, start + len(part)), np.expm1(block, out=block)
 
 
-def kernel_matrix(rows: np.ndarray, gamma: float) -> np.ndarray:
-    matrix = np.empty((len(rows), len(rows)))
+def kernel_matrix(rows: np.ndarray, gamma: float, dtype: Any = float) -> np.ndarray:
+    matrix = np.empty((len(rows), len(rows)), dtype)
     for where, block in kernel_blocks(rows, rows, gamma):
         matrix[where] = block
     np.fill_diagonal(matrix, 0.0)
@@ -142,7 +142,7 @@ class KernelSpace(Space):
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self._project(validate_data(self, X, dtype=np.float64, reset=False) - self.mean_)
+        return self._project(check_rows(self, X, reset=False) - self.mean_)
 
     def _project(self, centred: np.ndarray) -> np.ndarray:
         components = np.empty((len(centred), self.weights_.shape[1]))
@@ -160,7 +160,7 @@ class KernelSpace(Space):
             projection=one_of(Projection),
             landmarks=integer(1).or_none(),
         )
-        X = validate_data(self, X, dtype=np.float64)
+        X = check_rows(self, X)
         require_memory(
             kernel_bytes(len(X), self.landmarks),
             f"Kernel PCA of {len(X):,} rows",

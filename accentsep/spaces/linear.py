@@ -3,10 +3,10 @@
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from accentsep.choices import Projection
-from accentsep.runtime.parameters import check_parameters, integer, one_of
+from accentsep.runtime.parameters import check_parameters, check_rows, integer, one_of
 from accentsep.spaces.base import EPS, Space, lengths, signs
 
 
@@ -67,7 +67,7 @@ class Affine(Space):
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        centred = validate_data(self, X, dtype=np.float64, reset=False) - self.mean_
+        centred = check_rows(self, X, reset=False) - self.mean_
         return centred @ self.weights_ if self.weights_.ndim == 2 else centred * self.weights_
 
 
@@ -83,7 +83,7 @@ class Scaler(Affine):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_parameters(self, kind=one_of(Literal["standard", "whiten", "within"]))
-        X = validate_data(self, X, dtype=np.float64)
+        X = check_rows(self, X)
         self.mean_ = column_means(X)
         scaling = whitening if self.kind == "whiten" else inverse_deviations
         self.weights_ = scaling(X - self.mean_, rounding_error(X))
@@ -102,12 +102,12 @@ class Logarithm(Space):
     stored = ("floor",)
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.floor_ = np.maximum(validate_data(self, X, dtype=np.float64).min(axis=0) / 2, 0)
+        self.floor_ = np.maximum(check_rows(self, X).min(axis=0) / 2, 0)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         X, logged = (
-            validate_data(self, X, dtype=np.float64, reset=False, copy=True),
+            check_rows(self, X, reset=False).copy(),
             self.floor_ > 0,
         )
         X[:, logged] = np.log(np.maximum(X[:, logged], self.floor_[logged]))
@@ -128,7 +128,7 @@ class LinearSpace(Affine):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_parameters(self, n_components=integer(1).or_none(), projection=one_of(Projection))
-        X = validate_data(self, X, dtype=np.float64)
+        X = check_rows(self, X)
         self.mean_ = column_means(X)
         values, axes = principal_axes(X - self.mean_, rounding_error(X))
         shares = (values / values[0]) ** 2

@@ -72,3 +72,12 @@ def test_within_class_whitening_evens_out_the_spread_inside_classes(features):
 def test_the_logarithm_takes_positive_columns_only():
     X = np.column_stack([np.geomspace(1, 1e6, 7), np.arange(7.0)])
     assert scaled("log", X) == pytest.approx(scaled("standard", np.c_[np.log(X[:, 0]), X[:, 1]]))
+
+
+def test_single_precision_agrees_with_double(monkeypatch):
+    (X, y), new = table(0, rows=300), table(1)[0]
+    double = KernelDiscriminant(0.2, None, 0.03).fit(X, y)
+    monkeypatch.setattr("accentsep.spaces.discriminant.DOUBLE_ROWS", 100)
+    single = KernelDiscriminant(0.2, None, 0.03).fit(X, y)
+    assert not np.array_equal(single.weights_, double.weights_)
+    assert single.transform(new) == pytest.approx(double.transform(new), abs=1e-3)

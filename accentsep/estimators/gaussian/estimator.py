@@ -23,6 +23,7 @@ from accentsep.runtime.parameters import (
     NON_NEGATIVE,
     POSITIVE,
     check_parameters,
+    check_rows,
     integer,
     one_of,
 )
@@ -73,7 +74,14 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
 
     @one_thread()
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        if (
+            type(y) is np.ndarray
+            and y.dtype.kind in LABEL_KINDS
+            and y.shape == getattr(X, "shape", ())[:1]
+        ):
+            X = check_rows(self, X)
+        else:
+            X, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, codes = encode(y)
         trainer = self.trainer(X, codes, self.classes_)
         self.shrinkage_ = trainer.moments.shrinkage
@@ -145,7 +153,7 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.gaussians_.scores(validate_data(self, X, dtype=np.float64, reset=False))
+        return self.gaussians_.scores(check_rows(self, X, reset=False))
 
     @property
     def priors_(self) -> np.ndarray:

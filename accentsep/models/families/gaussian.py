@@ -35,7 +35,7 @@ GAMMA_FACTORS_NO_RIDGE = (0.6, 3.0)
 MOST_COMPONENTS = 170
 MOST_COMPONENTS_SLOW = 30
 """For the methods whose cost grows fastest with the dimension."""
-SEARCH_LANDMARKS, FINAL_LANDMARKS, FINAL_EXACT_ROWS = 1024, 6000, 10_000
+SEARCH_LANDMARKS, FINAL_LANDMARKS, FINAL_EXACT_ROWS = 1024, 4096, 20_000
 
 _SPACE = ("space", "gamma", "n_components", "projection")
 _CLASSIFIER = ("covariance", "method", "shrinkage", "penalty")
@@ -135,15 +135,12 @@ class GaussianFamily(Family):
             **{name: params[name] for name in _CLASSIFIER if name in params}
         )
         steps = [*space_steps(scale=params["scale"]).values()]
+        landmarks = landmarks_for(size.final_rows or size.rows)
         if not ridge:
             options = {name: params[name] for name in _SPACE if name in params}
-            steps += space_steps(**options, landmarks=landmarks_for(size.rows)).values()
+            steps += space_steps(**options, landmarks=landmarks).values()
         elif space == "kpca" and most < size.rows - 1:  # type: ignore[operator]
-            steps.append(
-                KernelDiscriminant(
-                    params["gamma"], most, ridge, landmarks_for(size.final_rows or size.rows)
-                )
-            )
+            steps.append(KernelDiscriminant(params["gamma"], most, ridge, landmarks))
         elif space == "kpca":
             steps.append(KernelDiscriminant(params["gamma"], None, ridge, _landmarks(size)))
         elif space == "pca" or size.features > WIDE:
@@ -182,7 +179,10 @@ class GaussianFamily(Family):
         kernel = kernel_bytes(rows, landmarks_for(rows)) if "gamma" in largest else 0
         if "ridge" in largest:
             width = max(min(features, WIDE), classes if classes < 2 * WIDE else 0)
-            kernel += 8 * rows * SEARCH_LANDMARKS * (rows > EXACT_ROWS)
+            if kernel and rows > EXACT_ROWS:  # the final fit is the largest
+                kernel = (
+                    8 * rows * (FINAL_LANDMARKS if rows > FINAL_EXACT_ROWS else min(rows, 10_000))
+                )
             return kernel + 48 * rows * (classes + features) + 32 * classes * width**2
         return kernel + 48 * rows * (width + classes + features) + 240 * classes * width**2
 
@@ -243,6 +243,11 @@ def _components(
             f"a training fold has at most {limit} components; lower `components_range`"
         )
     return integer_range("n_components", low, min(high, limit), **options)
+
+
+def is_approximate(params: Params, rows: int, final_rows: int) -> bool:
+    """Whether the final fit of a kernel model that was tuned on so many rows has landmarks."""
+    return GAUSSIAN.build(params, Size(rows, 0, final_rows))[-2].landmarks is not None
 
 
 def _landmarks(size: Size) -> int | None:
