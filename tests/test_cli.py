@@ -1,10 +1,13 @@
+import os
 import re
 import sys
 
 import pytest
+from mlflow.environment_variables import MLFLOW_DISABLE_TELEMETRY
 
 from accentsep.api import option_types
 from accentsep.commands import find_commands
+from accentsep.runtime.environment import mlflow_settings
 from tests.support import all_runs, blobs, call
 
 
@@ -75,7 +78,7 @@ def test_help_explains_every_option(cli, capsys, command):
         cli(command, "--help")
     text = capsys.readouterr().out
     lines = {line.partition(":")[0]: line for line in text.split("\n  ")}
-    for name in option_types(find_commands()[command]):
+    for name in option_types(find_commands()[command]).keys() - {"cv", "rivals"}:  # Python objects
         (line,) = [lines[key] for key in lines if f"--{name.replace('_', '-')}" in key.split()]
         assert re.match(r"[^:]*: [^\[]{8}", line), line
 
@@ -107,5 +110,6 @@ def test_telemetry_is_off_unless_the_user_turned_it_on(monkeypatch, setting, dis
     monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
     if setting:
         monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", setting)
-    check = "import os, accentsep.tracking; print(os.environ['MLFLOW_DISABLE_TELEMETRY'].title())"
-    assert call([sys.executable, "-c", check]).stdout.strip() == disabled
+    with mlflow_settings():
+        assert str(MLFLOW_DISABLE_TELEMETRY.get()) == disabled
+    assert os.environ.get("MLFLOW_DISABLE_TELEMETRY", "") == setting

@@ -24,6 +24,7 @@ from accentsep.search.objectives.held_out import cross_validate
 from accentsep.search.sampler import Sampler
 from accentsep.search.trials import Outcome, Trial
 from accentsep.validation.custom import CUSTOM
+from accentsep.validation.narrowing import rank_feature_sets
 from accentsep.validation.scores import LOG_FLOOR, predict_fold
 from accentsep.validation.splits import Fold, make_folds, sample_rows, split_groups
 
@@ -111,6 +112,9 @@ def _predict(tuning: Tuning, data: Dataset, outer: OuterFold) -> OuterFold:
             return np.tile(np.log(np.bincount(data.y) / len(data.y)), (len(X), 1))
         if outer.model in tuning.rivals:
             return _rival_log_proba(outer.model, tuning.rivals[outer.model], train, X)
+        if outer.model != OURS and train.feature_sets:
+            best = rank_feature_sets(train)[0]
+            train, X = train.select(best), X.take(train.feature_sets[best], axis=1)
         return _tune_and_predict(tuning, outer, train, X)
 
     outer.log_proba = predict_fold(fit_and_predict, data, outer.fold)
@@ -134,7 +138,7 @@ def _tune_and_predict(
             options["neighbours"] = tuning.neighbours
     seeds = np.random.SeedSequence([tuning.options["seed"], outer.repeat, outer.number])
     options["seed"] = int(seeds.generate_state(1)[0])
-    task = _inner_task(tuning, outer.split, train if is_ours else train.without(), options)
+    task = _inner_task(tuning, outer.split, train, options)
     definition, held_out = Definition.of(options, task.data, task), []
 
     def submit(params: Params, thresholds: Thresholds) -> Wait:

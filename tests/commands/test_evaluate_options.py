@@ -183,4 +183,7 @@ def test_feature_sets_are_compared_on_the_same_folds(cli):
     assert noise["against_best"]["difference"] == pytest.approx(
         noise["accuracy"] - signal["accuracy"]
     )
+    only = ["evaluate", "--data", "t.csv", "--models", "lda", "--json"]
+    chosen = cli(*only, "--feature-sets", "noise=n?", "signal=[w-z]*").json["scores"]
+    assert chosen == cli(*only, "--drop", "n1", "n2").json["scores"]
     assert "'F*' matches none" in cli(*command, "--feature-sets", "formants=F*").err
