@@ -59,7 +59,9 @@ class Model:
     def fit_transform(cls, steps: list[Any], data: "Dataset") -> tuple[Self, np.ndarray]:
         """As `fit`, with the rows that the classifier was given."""
         points, labels = data.X, data.labels
-        with config_context(assume_finite=True, transform_output="default"):
+        with config_context(
+            assume_finite=True, skip_parameter_validation=True, transform_output="default"
+        ):
             for step in steps[:-1]:
                 points = step.fit_transform(points, labels)
             classes = steps[-1].fit(points, labels).classes_.tolist()

@@ -9,6 +9,8 @@ from PIL import Image
 
 import accentsep
 from accentsep.estimators.selection.analysis import RankingAnalysis
+from accentsep.models.families.discriminant import LDA
+from accentsep.search import nested
 from tests.support import ACCENTSEP, all_runs, blobs, call, collect_garbage, environment
 
 NAMES = ["<script>alert(1)</script>", "$x^$ \\frac", "=1+1"]
@@ -82,8 +84,9 @@ def test_a_stage_that_the_table_is_too_small_for_is_left_out_with_its_reason(cli
 
 
 @pytest.fixture
-def analyze(cli):
-    """`analyze` on a table so small that it takes seconds."""
+def analyze(cli, monkeypatch):
+    """`analyze` on a tiny table and with one baseline, so that it takes seconds."""
+    monkeypatch.setattr(nested, "families", lambda: {"lda": LDA})
     blobs(["a", "b"], rows=3).iloc[:, [0, 1, 5]].to_csv("tiny.csv", index=False)
     return lambda *options: cli("analyze", "--data", "tiny.csv", "--json", *options)
 

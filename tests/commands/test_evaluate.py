@@ -81,7 +81,7 @@ def test_inner_folds_hold_speakers_out(folder):
     """Each speaker is a tight cluster with a random label: only a leak can tell the classes."""
     random = np.random.default_rng(0)
     speakers = np.repeat(np.arange(40), 6)
-    X = random.normal(size=(40, 4))[speakers] + 0.01 * random.normal(size=(240, 4))
+    X = random.normal(size=(40, 8))[speakers] + 0.2 * random.normal(size=(240, 8))
     options = {"models": "accentsep", "method": "generative", "folds": 3, "n_trials": 4}
     result = accentsep.run_evaluate(data=(X, speakers % 2, speakers), **options)
     inner = pd.read_csv(io.BytesIO(result.summary.files["inner_trials.csv"]))

@@ -78,7 +78,7 @@ def test_a_deleted_model_is_logged_and_registered_anew(cli, client, folder, tabl
 
 @pytest.mark.parametrize("gc", [False, True], ids=["in the bin", "collected"])
 def test_the_next_best_trial_replaces_a_deleted_one(cli, client, folder, table, gc):
-    first = cli(*SEARCH).json
+    first = cli(*SEARCH, "--blend", 1).json
     client.delete_run(first["best_run_id"])
     if gc:
         collect_garbage(folder)
@@ -90,3 +90,12 @@ def test_the_next_best_trial_replaces_a_deleted_one(cli, client, folder, table, 
     parent = client.get_run(second["run_id"])
     assert parent.info.status == "FINISHED"
     assert parent.data.tags["accentsep.best_run_id"] == second["best_run_id"]
+
+
+def test_a_blend_is_made_anew_without_a_deleted_trial(cli, client, table):
+    first = cli(*SEARCH).json
+    client.delete_run(deleted := first["blend"][0]["run_id"])
+    second = cli(*SEARCH).json
+    assert deleted not in [member["run_id"] for member in second["blend"]]
+    assert second["model_uri"] != first["model_uri"]
+    assert labels(cli, "s") == labels(cli, second["model_uri"])
