@@ -153,7 +153,7 @@ def _conclude(study: "OpenStudy", register_as: str | None) -> SearchResult:
         trials=stored.trials,
         table=trial_table(stored.trials),
         task=study.task,
-        held_out=data.group_noun if by_groups else "rows",
+        held_out=data.group_noun if by_groups and data.units is not None else "rows",
         importances=study.sampler.importances(),
     )
     if objective.trains_model:

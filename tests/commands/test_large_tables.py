@@ -36,7 +36,8 @@ def test_what_cannot_fit_is_refused_first_with_the_estimate_and_the_way_out(clie
     frame.iloc[:, :4] += random.normal(size=(len(frame), 4))
     frame.to_csv("large.csv", index=False)
     refused = call(
-        [*ACCENTSEP, "search", "--data", "large.csv", "--n-components", 600], preexec_fn=cap
+        [*ACCENTSEP, "search", "--data", "large.csv", "--n-components", 600, "--ridge", 0],
+        preexec_fn=cap,
     )
     assert refused.returncode == 2, refused.stderr
     assert "GB of memory" in refused.stderr
