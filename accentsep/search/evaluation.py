@@ -146,7 +146,8 @@ class Evaluation:
         text = (
             data.text.drop(columns=data.label, errors="ignore").reindex(rows).reset_index(drop=True)
         )
-        frame = frame.join(predicted).join(text, rsuffix=" (table)")
+        frame = frame.join(predicted)
+        frame = frame.join(text.rename(columns={name: f"{name} (table)" for name in frame}))
         return frame.set_axis(rows if data.index is None else data.index[rows])
 
     def inner_trials(self) -> pd.DataFrame:
