@@ -71,6 +71,9 @@ Workers = Annotated[
     PositiveInt | None,
     Parameter(help="Parallel workers (default: one a core, up to 16, as memory allows)."),
 ]
+Scheduler = Annotated[
+    str | None, Parameter(help="Do the work on the Dask cluster at this address.")
+]
 Storage = Annotated[
     str | None,
     Parameter(help="An Optuna database URL for studies (default: a journal file beside the runs)."),

@@ -89,6 +89,7 @@ def run_evaluate(
     prune: o.Prune = None,
     seed: o.Seed = 0,
     workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
     **options: Unpack[o.TrackedOptions],
 ) -> EvaluateResult:
     """Estimate accuracy on new data by nested cross-validation, against tuned baselines.
@@ -154,7 +155,7 @@ def run_evaluate(
     budget = n_trials or INNER_TRIALS + 6 * max(0, len(table.feature_sets) - 1)
     tuning = Tuning(search, budget, folds, tuning_rows, neighbours, _named(rivals))
     titles = model_titles(o.listed(models), tuning)
-    outer = predict_outer_folds(table, splits, list(titles), tuning, workers)
+    outer = predict_outer_folds(table, splits, list(titles), tuning, workers, scheduler)
     evaluation = Evaluation(table, tuning, titles, outer, unseen)
     result = EvaluateResult(
         scores=evaluation.scores(),

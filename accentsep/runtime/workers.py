@@ -6,10 +6,12 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib import import_module
+from itertools import islice
 from typing import Any, TypeVar
 
 import psutil
@@ -18,6 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from accentsep.errors import InputError
 from accentsep.runtime import memory
+from accentsep.runtime.cluster import on_cluster
 from accentsep.runtime.console import progress
 
 Item = TypeVar("Item")
@@ -115,16 +118,53 @@ def map_threads(
 
 
 def map_processes(
-    function: Callable[[Item], Value], items: Iterable[Item], workers: int, title: str | None = None
+    function: Callable[[Item], Value],
+    items: Iterable[Item],
+    workers: int,
+    title: str | None = None,
+    scheduler: str | None = None,
 ) -> list[Value]:
-    """As `map_threads`, for long work that holds the interpreter lock."""
+    """As `map_threads`, for long work that holds the interpreter lock, or on a Dask cluster."""
     items = list(items)
-    if workers == 1 or len(items) == 1:
+    if not scheduler and (workers == 1 or len(items) == 1):
         return map_threads(function, items, 1, title)
+    with closing(stream(function, items, workers, scheduler, ahead=len(items))) as values:
+        return _collect(values, len(items), title)
+
+
+def stream(
+    function: Callable[[Item], Value],
+    items: Iterable[Item],
+    workers: int,
+    scheduler: str | None = None,
+    ahead: int = 4,
+) -> Generator[Value, None, None]:
+    """`function` over `items`, in order, in other processes or on the cluster of a `scheduler`.
+
+    Only `ahead` items a worker are under way, so neither they nor their values pile up in memory.
+    """
+    place = on_cluster(function, scheduler) if scheduler else _in_pool(function, workers)
+    with place as (submit, count):
+        futures = map(submit, items)
+        pending = deque(islice(futures, ahead * count))
+        while pending:
+            value = pending.popleft().result()
+            pending.extend(islice(futures, 1))
+            yield value
+
+
+@contextmanager
+def _in_pool(
+    function: Callable[[Item], Value], workers: int
+) -> Iterator[tuple[Callable[[Item], Future[Value]], int]]:
+    def submit(item: Item) -> Future[Value]:
+        futures[:] = [*(each for each in futures if not each.done()), pool.submit(function, item)]
+        return futures[-1]
+
+    pool = process_pool(workers)
     try:
         with ending_leftovers(workers) as futures:
-            futures += [process_pool(workers).submit(function, item) for item in items]
-            return _collect((future.result() for future in futures), len(items), title)
+            yield submit, workers
     except BrokenExecutor:
         raise InputError(f"{WORKER_DIED}; use fewer rows or `workers`") from None
 
