@@ -13,6 +13,7 @@ from accentsep.result import TrackedResult, detail, optional
 if TYPE_CHECKING:
     import pandas as pd
 
+    from accentsep.models.predictor import Predictor
     from accentsep.search.objectives import Task
     from accentsep.search.trials import Trial
     from accentsep.tracking.search import OpenStudy
@@ -40,6 +41,8 @@ class SearchResult(TrackedResult):
     """The `trial`, `run_id` and `weight` of each member of the study's model."""
     registered_uri: str | None = optional()
     pareto_front: list[dict[str, Any]] | None = optional()
+    model: "Predictor | None" = field(default=None, metadata={"json": "never"})
+    """The study's model, with `predict` and `predict_proba`."""
     best: "Trial" = detail()
     trials: "list[Trial]" = detail()
     table: "pd.DataFrame" = detail()
@@ -131,6 +134,7 @@ def run_search(
 
 def _conclude(study: "OpenStudy", register_as: str | None) -> SearchResult:
     """Log and register the study's model, and bring the study's parent run up to date."""
+    from accentsep.models.predictor import Predictor
     from accentsep.search.trials import trial_table
     from accentsep.tracking import models
     from accentsep.tracking.search import log_study_model
@@ -159,6 +163,8 @@ def _conclude(study: "OpenStudy", register_as: str | None) -> SearchResult:
     if objective.trains_model:
         members, source, result.model_uri = log_study_model(study)
         result.blend = [{"trial": t.number, "run_id": t.run_id, "weight": w} for t, w in members]
+        if fitted := models.fetch(tracker.store, source):
+            result.model = Predictor(fitted, data)
         if register_as:
             result.registered_uri = models.register(
                 tracker.store, result.model_uri, source, register_as
