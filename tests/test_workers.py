@@ -18,6 +18,13 @@ def test_results_keep_their_order_and_errors_their_type(mapper):
         mapper(int, ["1", "x"], 2)
 
 
+def test_a_stream_takes_only_the_items_that_its_workers_need():
+    items = iter(range(100))
+    values = workers.stream(abs, items, 2, ahead=3)
+    assert (next(values), next(items)) == (0, 7)
+    assert list(values) == [*range(1, 7), *range(8, 100)]
+
+
 def test_a_job_shorter_than_a_start_up_gets_one_worker():
     assert [workers.worker_count(4, seconds=seconds) for seconds in (1, 60)] == [1, 4]
 

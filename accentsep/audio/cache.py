@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import diskcache
@@ -26,10 +27,11 @@ def location() -> tuple[Path, float]:
 
 
 @contextmanager
-def opened(folder: Path, limit: float) -> Iterator[Any]:
-    """A mapping of text to bytes, text or numbers, which diskcache stores without pickle."""
+def opened() -> Iterator[Any]:
+    """What can `get` and `set` bytes, text or numbers, which diskcache stores without pickle."""
+    folder, limit = location()
     if not limit > 0:
-        yield {}
+        yield SimpleNamespace(get={}.get, set=lambda key, value: None)
         return
     try:
         with diskcache.Cache(str(folder), size_limit=limit, disk_min_file_size=2**20) as cache:

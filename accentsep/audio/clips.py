@@ -1,5 +1,6 @@
 """Cuts a decoded recording into stretches and windows, and measures one."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,6 @@ def join(outcomes: list[Outcome]) -> Outcome:
     return faults[0] if faults else np.concatenate(outcomes)
 
 
-def lowest_rate(sets: list[FeatureSet]) -> int:
+def lowest_rate(sets: Iterable[FeatureSet]) -> int:
     """Recordings made at a lower rate are refused."""
     return max(0 if each.upsamples else each.sample_rate for each in sets)

@@ -54,12 +54,12 @@ def _is_audio_suffix(suffix: str) -> bool:
 
 
 @contextmanager
-def _audio_stream(source: Path | bytes) -> Iterator[Any]:
+def _audio_stream(source: Path | io.BytesIO) -> Iterator[Any]:
     # FFmpeg gets an open file and no protocols, so it cannot open what a playlist names.
     closed = {"protocol_whitelist": "none"}
     try:
         with (
-            io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file,
+            source.open("rb") if isinstance(source, Path) else source as file,
             av.open(file, "r", container_options=closed, metadata_errors="ignore") as container,
         ):
             if not container.streams.audio or not container.streams.audio[0].codec_context:
@@ -78,7 +78,14 @@ def header(path: Path) -> tuple[int, str]:
     return 0, ""
 
 
-def decode(source: Path | bytes, lowest_rate: int = 0) -> tuple[np.ndarray, int]:
+def duration(path: Path) -> float:
+    """The seconds that a file's header states, or 0."""
+    with suppress(InputError), _audio_stream(path) as stream:
+        return (stream.container.duration or 0) / av.time_base
+    return 0
+
+
+def decode(source: Path | io.BytesIO, lowest_rate: int = 0) -> tuple[np.ndarray, int]:
     """(samples, channels) float32, and their rate in Hz, from a file or its content."""
     pcm, first, to_float = bytearray(), None, av.AudioResampler("flt")
     packet_sizes: list[int] = []

@@ -1,40 +1,49 @@
-"""Measures recordings with feature sets, in parallel, and only where the cache has nothing."""
+"""Measures recordings with feature sets, in parallel, and only where the cache has nothing.
+
+Workers only compute. This process reads and writes the cache, and sends a cluster the recordings.
+"""
 
 import hashlib
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache as once
+import io
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from accentsep.audio import cache, clips
 from accentsep.audio.clips import Outcome, Stretch, Windows
-from accentsep.audio.decoding import decode
+from accentsep.audio.decoding import decode, duration
 from accentsep.audio.feature_sets import FeatureSet
 from accentsep.errors import InputError
-from accentsep.runtime.workers import LIBRARY_BYTES, map_processes, worker_count
+from accentsep.runtime.console import progress
+from accentsep.runtime.workers import LIBRARY_BYTES, stream, worker_count
 
 Clip = tuple[Path, Stretch | None]
 """A recording, or a stretch of one."""
 Measured = list[tuple[Stretch | None, Outcome]]
 """A clip's windows, or else the clip itself, each with its outcome."""
+Entries = dict[str, Any]
+"""What the cache keeps of a file: its length, and each set's features of each stretch."""
 
 _BYTES_PER_BYTE = 30
 """Decoded and mixed down, a compressed file takes about this many times its size."""
+_DECODING_COST = 0.003
 _BATCH_SECONDS = 0.2
 
 
-class _File(NamedTuple):
+@dataclass
+class _File:
     path: Path
-    digest: str
-    stretches: list[Stretch | None]
-
-
-class _NotCached(Exception):
-    pass
+    stretches: dict[int, Stretch | None] = field(default_factory=dict)
+    """By the clip's position among those that were asked for."""
+    digest: str = ""
+    content: io.BytesIO | None = None
+    """For a worker that cannot open the path."""
 
 
 def measure(
@@ -42,90 +51,142 @@ def measure(
     sets: Sequence[FeatureSet],
     workers: int | None = None,
     windows: Windows | None = None,
-) -> list[Measured]:
-    """What each clip gives. Each file is decoded once at most."""
-    stretches: dict[Path, list[Stretch | None]] = {}
-    for path, stretch in sources:
+    scheduler: str | None = None,
+) -> Iterator[tuple[int, Measured]]:
+    """Each clip's position and what it gives, in any order. Each file is decoded once at most."""
+    files: dict[Path, _File] = {}
+    for position, (path, stretch) in enumerate(sources):
         # Workers outlive a job, and keep the working folder that they started in.
-        stretches.setdefault(path.absolute(), []).append(stretch)
-    files = [_File(path, _digest(path), own) for path, own in stretches.items()]
-    job = _Job(list(sets), [len(each.columns()) for each in sets], windows, cache.location())
-    done = job.run(files, cached_only=True)
-    if pending := [file for file in files if file.path not in done]:
-        done |= _in_parallel(job, pending, workers)
-    outcomes = {path: iter(measured) for path, measured in done.items()}
-    return [next(outcomes[path.absolute()]) for path, _ in sources]
-
-
-def _digest(path: Path) -> str:
-    """Of the file's content. An unreadable file has none, and decoding it then says why."""
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return ""
+        files.setdefault(path.absolute(), _File(path.absolute())).stretches[position] = stretch
+    job = _Job({each: len(each.columns()) for each in sets}, windows)
+    pending, needed = [], set[FeatureSet]()
+    with cache.opened() as store:
+        for file in files.values():
+            try:
+                with file.path.open("rb") as content:
+                    file.digest = hashlib.file_digest(content, "sha256").hexdigest()
+            except OSError as error:
+                yield from job.outcomes(file, f"cannot be opened ({error.strerror})")
+                continue
+            if lacking := job.lacking(file, entries := job.cached(file, store)):
+                pending.append(file)
+                needed |= lacking
+            else:
+                yield from job.outcomes(file, entries)
+        if not pending:
+            return
+        with closing(_compute(job, needed, pending, store, workers, scheduler)) as results:
+            bar = progress(results, "Recordings", total=len(pending), leave=False)
+            for result, file in zip(bar, pending, strict=True):
+                for key, value in () if isinstance(result, str) else result.items():
+                    store.set(key, value)
+                yield from job.outcomes(file, result)
 
 
 @dataclass
 class _Job:
-    sets: list[FeatureSet]
-    widths: list[int]
+    widths: dict[FeatureSet, int]
     windows: Windows | None
-    cache: tuple[Path, float]
 
-    def run(self, files: list[_File], cached_only: bool = False) -> dict[Path, list[Measured]]:
-        done = {}
-        with cache.opened(*self.cache) as store:
-            for file in files:
-                try:
-                    done[file.path] = self._measure(file, store, cached_only)
-                except InputError as error:
-                    done[file.path] = [[(None, str(error))]] * len(file.stretches)
-                except _NotCached:
-                    continue
-        return done
-
-    def _measure(self, file: _File, store: Any, cached_only: bool) -> list[Measured]:
-        lowest_rate = clips.lowest_rate(self.sets)
-
-        @once
-        def sound() -> tuple[np.ndarray, int]:
-            if cached_only:
-                raise _NotCached
-            return decode(file.path, lowest_rate)
-
-        def outcome(features: FeatureSet, width: int, stretch: Stretch) -> Outcome:
-            key = f"{file.digest} {stretch[0]:.6f} {stretch[1]:.6f} {features.cache_key()}"
+    def cached(self, file: _File, store: Any) -> Entries:
+        if (seconds := store.get(self._length_key(file))) is None:
+            return {}
+        entries = {self._length_key(file): seconds}
+        for key, features, _ in self._needs(file, seconds):
             kept = store.get(key, b"")
-            if isinstance(kept, bytes) and len(kept) < 8 * width:
-                row = clips.extract(features, *sound(), stretch)
-                store[key] = kept = row if isinstance(row, str) else row.tobytes()
-            return kept if isinstance(kept, str) else np.frombuffer(kept)[:width]
+            if isinstance(kept, str) or len(kept) >= 8 * self.widths[features]:
+                entries[key] = kept
+        return entries
 
-        def measured(stretch: Stretch | None) -> Measured:
-            try:
-                parts = clips.cut(seconds, stretch, self.windows)
-            except InputError as error:
-                return [(stretch, str(error))]
-            sets = list(zip(self.sets, self.widths, strict=True))
-            return [(part, clips.join([outcome(*each, part) for each in sets])) for part in parts]
+    def lacking(self, file: _File, entries: Entries) -> set[FeatureSet]:
+        """The sets that still have something to measure in the file."""
+        if not entries:
+            return set(self.widths)
+        needs = self._needs(file, entries[self._length_key(file)])
+        return {features for key, features, _ in needs if key not in entries}
 
-        if (seconds := store.get(length := f"{file.digest} seconds from {lowest_rate} Hz")) is None:
-            store[length] = seconds = len(sound()[0]) / sound()[1]
-        return [measured(stretch) for stretch in file.stretches]
+    def run(self, batch: list[tuple[_File, Entries]]) -> list[Entries | str]:
+        """For each file, its entries with the missing ones added, or what is wrong with it."""
+        return [self._complete(*each) for each in batch]
+
+    def _complete(self, file: _File, entries: Entries) -> Entries | str:
+        for features in self.lacking(file, entries):
+            features.prepare()
+        try:
+            channels, rate = decode(file.content or file.path, clips.lowest_rate(self.widths))
+        except InputError as error:
+            return str(error)
+        entries = {self._length_key(file): len(channels) / rate} | entries
+        for key, features, stretch in self._needs(file, entries[self._length_key(file)]):
+            if key not in entries:
+                row = clips.extract(features, channels, rate, stretch)
+                entries[key] = row if isinstance(row, str) else row.tobytes()
+        return entries
+
+    def outcomes(self, file: _File, entries: Entries | str) -> Iterator[tuple[int, Measured]]:
+        def row(kept: Entries, part: Stretch) -> Outcome:
+            own = [(kept[_key(file, each, part)], width) for each, width in self.widths.items()]
+            return clips.join([v if isinstance(v, str) else np.frombuffer(v)[:n] for v, n in own])
+
+        for position, stretch in file.stretches.items():
+            if isinstance(entries, str):
+                yield position, [(None, entries)]
+            elif isinstance(parts := self._cut(entries[self._length_key(file)], stretch), str):
+                yield position, [(stretch, parts)]
+            else:
+                yield position, [(part, row(entries, part)) for part in parts]
+
+    def _needs(self, file: _File, seconds: float) -> Iterator[tuple[str, FeatureSet, Stretch]]:
+        for stretch in file.stretches.values():
+            if not isinstance(parts := self._cut(seconds, stretch), str):
+                yield from ((_key(file, s, part), s, part) for part in parts for s in self.widths)
+
+    def _cut(self, seconds: float, stretch: Stretch | None) -> list[Stretch] | str:
+        try:
+            return clips.cut(seconds, stretch, self.windows)
+        except InputError as error:
+            return str(error)
+
+    def _length_key(self, file: _File) -> str:
+        return f"{file.digest} seconds from {clips.lowest_rate(self.widths)} Hz"
 
 
-def _in_parallel(job: _Job, files: list[_File], workers: int | None) -> dict[Path, list[Measured]]:
-    sizes = [file.path.stat().st_size if file.digest else 0 for file in files]
-    memory = LIBRARY_BYTES + sum(each.prepare() for each in job.sets) + max(sizes) * _BYTES_PER_BYTE
-    # The first file pays for imports, and the second shows how long the others will take.
-    done = job.run(files[:1])
-    started = time.perf_counter()
-    done |= job.run(files[1:2])
-    seconds = (time.perf_counter() - started) * sum(sizes[2:]) / (sum(sizes[1:2]) or 1)
-    step = max(1, int(len(files) * _BATCH_SECONDS / max(seconds, _BATCH_SECONDS)))
-    batches = [files[start : start + step] for start in range(2, len(files), step)]
-    workers = worker_count(workers, memory, seconds)
-    for batch in map_processes(job.run, batches, workers, "Batches of recordings"):
-        done |= batch
-    return done
+def _key(file: _File, features: FeatureSet, stretch: Stretch) -> str:
+    return f"{file.digest} {stretch[0]:.6f} {stretch[1]:.6f} {features.cache_key()}"
+
+
+def _compute(
+    job: _Job,
+    sets: set[FeatureSet],
+    files: list[_File],
+    store: Any,
+    requested: int | None,
+    scheduler: str | None,
+) -> Generator[Entries | str, None, None]:
+    """What `job.run` gives for each file: on the cluster, in other processes or in this one."""
+    sample = files[:: len(files) // 10 + 1]
+    sound = len(files) * np.mean([duration(file.path) for file in sample])
+    overlap = job.windows.length / job.windows.hop if job.windows else 1
+    seconds = sound * (_DECODING_COST + overlap * sum(each.cost() for each in sets))
+    step, workers = max(1, int(len(files) * _BATCH_SECONDS / max(seconds, _BATCH_SECONDS))), 1
+    if not scheduler:
+        largest = max(file.path.stat().st_size for file in files) * _BYTES_PER_BYTE
+        memory = LIBRARY_BYTES + largest + sum(each.memory() for each in sets)
+        workers = min(worker_count(requested, memory, seconds), len(files))
+    tasks = ((_with_content(f) if scheduler else f, job.cached(f, store)) for f in files)
+    if scheduler or workers > 1:
+        batches = iter(lambda: list(islice(tasks, step)), [])
+        with closing(stream(job.run, batches, workers, scheduler)) as results:
+            yield from chain.from_iterable(results)
+        return
+    for each in sets:
+        each.prepare()  # its libraries must be loaded before their threads can be limited
+    with threadpool_limits(requested):
+        for task in tasks:
+            yield from job.run([task])
+
+
+def _with_content(file: _File) -> _File:
+    content = io.BytesIO(file.path.read_bytes())
+    content.name = file.path.name  # FFmpeg knows a format without a header by its suffix
+    return replace(file, content=content)

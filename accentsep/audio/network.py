@@ -1,5 +1,6 @@
-"""Runs a pretrained speech encoder. The only importer of torch and transformers."""
+"""Runs a pretrained speech encoder. The only importer of transformers."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
@@ -9,7 +10,7 @@ import numpy as np
 import torch
 import transformers
 
-from accentsep.errors import InputError
+from accentsep.audio.devices import choose_device
 from accentsep.runtime import console
 
 RATE = 16000
@@ -47,9 +48,11 @@ def _whisper(encoder: Any, inputs: Any, layers: int) -> list[torch.Tensor]:
 
 
 def _wav2vec2(model: Any, inputs: Any, layers: int) -> list[torch.Tensor]:
-    states = []
+    states, thread = [], threading.get_ident()
 
     def keep(layer: Any, arguments: Any, output: Any) -> None:
+        if threading.get_ident() != thread:  # a Dask worker's threads share the model
+            return
         states.append(output[0] if isinstance(output, tuple) else output)
         if len(states) == layers:
             raise _DeepEnough
@@ -78,16 +81,6 @@ def load(name: str, revision: str, device: str) -> tuple[Any, Any]:
             front_end, model = read(offline=False)
     encoder = model.encoder if model.config.model_type == "whisper" else model
     return front_end, encoder.to(choose_device(device)).eval()
-
-
-def choose_device(device: str) -> torch.device:
-    if device == "auto":
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        torch.ones(1, device=device).item()
-    except (AssertionError, ImportError, RuntimeError):
-        raise InputError(f"torch cannot use {device!r} here; give `device='cpu'`") from None
-    return torch.device(device)
 
 
 @contextmanager

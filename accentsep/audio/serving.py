@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -38,14 +39,14 @@ def measure(
     return tables
 
 
-def _content(recording: Any) -> Path | bytes:
+def _content(recording: Any) -> Path | io.BytesIO:
     # Text is never taken as a path, or a request could make a server open its own files.
     if isinstance(recording, os.PathLike):
         return Path(recording)
     if isinstance(recording, bytes | bytearray):
-        return bytes(recording)
+        return io.BytesIO(recording)
     try:
-        return base64.b64decode("".join(str(recording).split()), validate=True)
+        return io.BytesIO(base64.b64decode("".join(str(recording).split()), validate=True))
     except (binascii.Error, ValueError):
         raise InputError(
             "is not a file's content; give bytes, their base64 text, or a pathlib.Path"

@@ -136,7 +136,8 @@ def run_evaluate(
         o.reject_unused(f"with `{own_splits[0]}`", "drop that one", **others)
     if test_data is not None:
         options["sheet"] = None
-        table, own_folds = custom.with_test_rows(table, load_rows(test_data, table, **options))
+        test = load_rows(test_data, table, workers=workers, scheduler=scheduler, **options)
+        table, own_folds = custom.with_test_rows(table, test)
     elif folds_by is not None:
         table, own_folds = custom.by_column(table, folds_by)
     elif cv is not None:

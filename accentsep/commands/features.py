@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from accentsep.api import command
 from accentsep.choices import Missing
 from accentsep.errors import InputError
-from accentsep.options import ExtractOptions, FilePath, Workers
+from accentsep.options import ExtractOptions, FilePath, Scheduler, Workers
 from accentsep.result import Result, detail
 from accentsep.runtime.files import Output
 
@@ -43,6 +43,7 @@ def run_features(
     group: str | None = None,
     missing: Missing = "error",
     workers: Workers = None,
+    scheduler: Scheduler = None,
     **options: Unpack[ExtractOptions],
 ) -> FeaturesResult:
     """Turn recordings into a table of features.
@@ -59,16 +60,14 @@ def run_features(
     """
     if source is None:  # not a required argument, since `config` may give it
         raise InputError("features needs `source`: a folder or a manifest of recordings")
-    import pandas as pd
-
     from accentsep.audio import settings
-    from accentsep.data import feature_table, recordings, stamp
+    from accentsep.data import feature_table, recordings
 
     source = Path(source)
     file = Output(output, "a table of features", feature_table.is_feature_table, source)
-    if (suffix := file.path.suffix.lower()) not in (".csv", ".parquet"):
+    if file.path.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"Cannot write {output}; end `output` in .csv or .parquet")
-    given: dict[str, Any] = {**options, "missing": missing, "workers": workers}
+    given: dict[str, Any] = dict(options, missing=missing, workers=workers, scheduler=scheduler)
     shared = {"sample_rate": sample_rate, "n_mfcc": n_mfcc, "silence_db": silence_db}
     sets = recordings.choose_sets(["mfcc"], shared, **given)
     manifest = recordings.find(source, **given)
@@ -84,10 +83,7 @@ def run_features(
     features = [name for each in sets for name in each.columns()]
     audio = settings.to_settings(sets, options.get("window"))
     metadata = feature_table.metadata(manifest, sets, *names)
-    table = metadata.join(pd.DataFrame(X, columns=features))
-    file.write(
-        feature_table.to_bytes(table.assign(**{stamp.COLUMN: settings.as_text(audio)}), suffix)
-    )
+    feature_table.write(file, metadata, features, X, settings.as_text(audio))
     return FeaturesResult(
         rows=len(X),
         output=str(output),

@@ -85,7 +85,7 @@ def run_search(
     timeout: PositiveFloat | None = None,
     workers: o.Workers = None,
     storage: o.Storage = None,
-    scheduler: str | None = None,
+    scheduler: o.Scheduler = None,
     register_as: Name | None = None,
     **options: Unpack[o.TrackedOptions],
 ) -> SearchResult:
@@ -106,7 +106,6 @@ def run_search(
         seed: Seed of every random choice (default: 0).
         start_from: Begin with the best trials of this earlier study.
         timeout: Stop after this many seconds; the same command carries on.
-        scheduler: Run the trials on the Dask cluster at this address.
         register_as: Register the study's model under this name in MLflow's model registry.
     """
     arguments = dict(locals())
@@ -120,7 +119,8 @@ def run_search(
     stored = find_study(study, home, storage) if study else None
     source = Source.of(data, options, stored.record if stored else None, home.parent)
     options.update(source.options)  # type: ignore[typeddict-item]
-    table = source.load(stored.record if stored else None, options)
+    reading = {**options, "workers": workers, "scheduler": scheduler}
+    table = source.load(stored.record if stored else None, reading)
     given = {key: value for key, value in arguments.items() if key not in ("data", "options")}
     name, definition = define(given, table, stored, lambda name: find_study(name, home, storage))
     if not stored and (stored := find_study(name, home, storage)):

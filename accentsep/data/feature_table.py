@@ -1,8 +1,12 @@
 """The layout of the table that `features` writes: the file, labels, features, then the stamp."""
 
+import codecs
+import csv
+import io
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
@@ -12,7 +16,10 @@ from accentsep.audit import names
 from accentsep.data import recordings, roles, stamp
 from accentsep.data.manifests import Manifest
 from accentsep.data.sheet import Column
+from accentsep.runtime.files import Output
 from accentsep.runtime.serialise import csv_bytes
+
+_CELLS_AT_ONCE = 4_000_000
 
 
 def is_feature_table(path: Path) -> bool:
@@ -24,10 +31,27 @@ def is_feature_table(path: Path) -> bool:
     return header.startswith(b"file,") and header.endswith(f",{stamp.COLUMN}".encode())
 
 
-def to_bytes(table: pd.DataFrame, suffix: str) -> bytes:
-    if suffix == ".csv":
-        return csv_bytes(table)
-    return table.to_parquet(index=False)
+def write(
+    file: Output, about: pd.DataFrame, features: list[str], X: np.ndarray, settings: str
+) -> None:
+    """A few rows at a time, so that no second copy of the table is held."""
+    headings = [*features, stamp.COLUMN]
+    with file.open() as stream:
+        if file.path.suffix.lower() == ".csv":
+            header, *rows = csv.reader(io.StringIO(csv_bytes(about).decode(), newline=""))
+            writer = csv.writer(codecs.getwriter("utf-8")(stream), lineterminator="\n")
+            writer.writerow(header + headings)
+            writer.writerows([*a, *x.tolist(), settings] for a, x in zip(rows, X, strict=True))
+            return
+        text = dict.fromkeys([*about, stamp.COLUMN], pa.large_string())
+        schema = pa.schema([(name, text.get(name, pa.float64())) for name in [*about, *headings]])
+        step = _CELLS_AT_ONCE // len(features) + 1
+        plain = {"use_dictionary": list(text), "write_statistics": False}
+        with parquet.ParquetWriter(stream, schema, **plain) as table:
+            for at in range(0, len(X), step):
+                cells, block = about[at : at + step].to_numpy().T, X[at : at + step]
+                columns = [*cells, *block.T, [settings] * len(block)]
+                table.write_table(pa.table(columns, schema=schema))
 
 
 def check_layout(manifest: Manifest, source: Path) -> None:

@@ -90,6 +90,7 @@ def measure(
     *,
     missing: str = "error",
     workers: int | None = None,
+    scheduler: str | None = None,
     window: float | None = None,
     hop: float | None = None,
     **unrelated: object,
@@ -109,16 +110,17 @@ def measure(
     filled = [manifest.files, *needed]
     usable = np.flatnonzero(sheet.usable_rows(manifest.times, filled, policy))
     clips = [(manifest.paths[row], manifest.stretch(row)) for row in usable.tolist()]
-    kept, faults, gaps = [], [], []
-    results = extraction.measure(clips, sets, workers, windows)
-    for row, (path, stretch), parts in zip(usable, clips, results, strict=True):
-        good = [(row, *part) for part in parts if not isinstance(part[1], str)]
-        kept += good
-        if good:
+    kept, failed, gaps, numbers = [], {}, [], bytearray()
+    for at, parts in extraction.measure(clips, sets, workers, windows, scheduler):
+        if good := [part for part in parts if not isinstance(part[1], str)]:
+            kept += [(usable[at], stretch) for stretch, _ in good]
+            numbers += np.array([row for _, row in good]).tobytes()
             gaps += [outcome for _, outcome in parts if isinstance(outcome, str)]
         else:
+            path, stretch = clips[at]
             where = f"from {stretch[0]:g} to {stretch[1]:g} s " if stretch and parts[0][0] else ""
-            faults.append(f"{path} {where}{parts[0][1]}")
+            failed[at] = f"{path} {where}{parts[0][1]}"
+    faults = [failed[at] for at in sorted(failed)]
     if not kept:
         raise InputError(f"No recording can be used: {listing(faults, 3)}; check the files")
     if faults and missing != "drop":
@@ -130,14 +132,18 @@ def measure(
         left_out = f"Left out {count(len(faults), 'recording')}: {listing(faults, 20)}."
         sheet.notes.append(as_flags(left_out))
     if gaps:
-        causes = listing(dict.fromkeys(gaps), 3, " or ")
+        causes = listing(sorted(set(gaps)), 3, " or ")
         sheet.notes.append(f"Left out {count(len(gaps), 'window')}, each of which {causes}.")
-    rows, stretches, features = zip(*kept, strict=True)
+    order = sorted(range(len(kept)), key=lambda at: kept[at][0])
+    rows, stretches = zip(*(kept[at] for at in order), strict=True)
+    X = np.frombuffer(numbers).reshape(len(kept), -1)
+    for start in range(0, X.shape[1], 64):  # a few columns at a time, so that X is never copied
+        X[:, start : start + 64] = X[order, start : start + 64]
     measured = manifest.take(np.array(rows), stretches if windows else ())
     if labels := classes and measured.sheet.named(classes.name):
         sheet.notes += confounds.warnings(measured.paths, np.diff(stretches)[:, 0], labels)
     lost = len(sheet.lines) + len(sheet.ragged) - len(set(rows))
-    return Measured(np.array(features), measured, lost)
+    return Measured(X, measured, lost)
 
 
 def complete(data: Dataset, sheet: Sheet, sets: list[FeatureSet], group: str | None) -> Dataset:

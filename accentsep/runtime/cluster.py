@@ -29,6 +29,7 @@ def on_cluster(
         import dask.config
         from distributed import Client, KilledWorker
         from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError
     except ImportError:
         raise InputError("`scheduler` needs the extra dask: pip install '.[dask]'") from None
     where = redact(address)
@@ -53,7 +54,7 @@ def on_cluster(
             raise InputError(
                 "a task ended each Dask worker that ran it; give the workers more memory"
             ) from None
-        except (CancelledError, ClosedClientError):
+        except (CancelledError, ClosedClientError, CommClosedError):
             raise StoreError(
                 f"the Dask scheduler at {where} went away; start it again and repeat the command"
             ) from None

@@ -2,9 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from accentsep.errors import InputError
 
@@ -28,14 +29,15 @@ class Output:
         self._check()
 
     def write(self, content: bytes) -> None:
+        with self.open() as stream:
+            stream.write(content)
+
+    def open(self) -> AbstractContextManager[BinaryIO]:
         self._check()
         if descriptor := standard_stream(self.path):
-            with open(descriptor, "wb", closefd=False) as stream:
-                stream.write(content)
-        elif self.path.exists() and not self.path.is_file():  # a pipe or a device
-            self.path.write_bytes(content)
-        else:
-            write_whole(self.path, content)
+            return open(descriptor, "wb", closefd=False)
+        is_pipe_or_device = self.path.exists() and not self.path.is_file()
+        return self.path.open("wb") if is_pipe_or_device else _whole(self.path)
 
     def _check(self) -> None:
         path = self.path
@@ -68,10 +70,17 @@ def standard_stream(path: str | os.PathLike[str]) -> int | None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
+    with _whole(path) as stream:
+        stream.write(content)
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[BinaryIO]:
     """Write so that an interruption leaves the old file or the new one, never a part."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
-        draft.write_bytes(content)
+        with draft.open("wb") as stream:
+            yield stream
         draft.replace(path)

@@ -204,7 +204,8 @@ def test_predict_reads_a_manifest_that_has_a_decimal_column(cli, folder):
     assert cli("predict", "--model", "s", "--data", "new.csv", "--json").json["labels"] == LABELS
 
 
-def test_a_parquet_table_is_the_same_as_the_csv_and_is_replaced_too(folder):
+def test_a_parquet_table_is_the_same_as_the_csv_and_is_replaced_too(folder, monkeypatch):
+    monkeypatch.setattr("accentsep.data.feature_table._CELLS_AT_ONCE", 50)
     corpus = save_corpus(folder / "corpus")
     for _ in range(2):
         run_features(corpus, output="table.parquet")

@@ -62,7 +62,7 @@ def manifest(corpus, **columns):
 )
 def test_features_depend_on_the_sound_not_on_how_it_was_saved(name, rate, change, tmp_path):
     def measure(*arguments):
-        [[(_, row)]] = extraction.measure([(save(*arguments), None)], [mfcc.Features()])
+        [(_, [(_, row)])] = extraction.measure([(save(*arguments), None)], [mfcc.Features()])
         return row
 
     ah, ee = (measure(tmp_path / "reference.wav", vowel(name)) for name in FORMANTS)
@@ -186,6 +186,16 @@ def test_a_faulty_stretch_is_named(change, message, talks, table, tmp_path):
     talks.assign(**change).to_csv(tmp_path / "list.csv", index=False)
     with pytest.raises(InputError, match=message):
         table(tmp_path / "list.csv")
+
+
+def test_rows_keep_their_order_when_some_are_cached_or_share_a_file(talks, table, tmp_path):
+    talks[2:4].to_csv(source := tmp_path / "list.csv", index=False)
+    middle = pd.read_csv(run_features(source, output=tmp_path / "a.csv").output).filter(like="mfcc")
+    talks.iloc[[0, 2, 4, 1, 3, 5]].to_csv(source, index=False)
+    mixed = table(source).X
+    talks.to_csv(source, index=False)
+    assert np.allclose(mixed[[1, 4]], middle)
+    assert np.array_equal(mixed[[0, 3, 1, 4, 2, 5]], table(source).X)
 
 
 def test_an_earlier_table_serves_as_a_manifest(corpus, table):

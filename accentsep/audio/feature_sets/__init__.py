@@ -70,9 +70,16 @@ class FeatureSet(BaseModel):
         """Whatever decides the numbers. A set and its shortened forms have the same."""
         return f"{self.name} {self.model_dump_json()}"
 
-    def prepare(self) -> float:
-        """Load what `extract` needs, and return the bytes that this takes in each process."""
+    def cost(self) -> float:
+        """About how many seconds one core takes for a second of sound."""
+        return 0.01
+
+    def memory(self) -> float:
+        """The bytes that `prepare` takes in each of this machine's processes."""
         return 0
+
+    def prepare(self) -> None:
+        """Load what `extract` needs. It is called before every file."""
 
 
 def require_sound(samples: np.ndarray, rate: int, seconds: float) -> None:

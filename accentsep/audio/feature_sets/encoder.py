@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -22,6 +23,8 @@ _FAMILIES = ("whisper", "wav2vec2", "hubert", "wavlm", "data2vec-audio", "unispe
 SHORTEST_SECONDS = 0.04
 DECIMALS = 5
 """Further digits differ from one processor to the next, and only lengthen a table."""
+_LOADING = threading.Lock()
+"""transformers cannot load in two threads at once, and a Dask worker runs its tasks in threads."""
 
 
 class Features(FeatureSet):
@@ -71,8 +74,22 @@ class Features(FeatureSet):
     def cache_key(self) -> str:
         return f"{self.name} {self.model_dump_json(exclude={'layers', 'encoder'})}"
 
-    def prepare(self) -> float:
+    def cost(self) -> float:
+        return 2e-8 * self.layers * self.width**2
+
+    def memory(self) -> float:
         with _explained(self.encoder):
+            from accentsep.audio.devices import choose_device
+
+            if choose_device(self.device).type != "cpu":
+                return 1e18  # one process keeps a GPU busy, which might not hold a model a core
+            if not _is_on_disk(self.encoder, self.revision):
+                self.prepare()  # downloads it once, and not in every worker
+            _, depth, width = _look_up(self.encoder, self.revision)
+        return 1e9 + 200 * depth * width**2
+
+    def prepare(self) -> None:
+        with _LOADING, _explained(self.encoder):
             from accentsep.audio import network
 
             if _look_up(self.encoder, self.revision)[0] != self.revision:
@@ -80,9 +97,7 @@ class Features(FeatureSet):
                     f"The encoder in {self.encoder} has changed since the model's features were "
                     "made; restore it, or make the features and the model again"
                 )
-            _, encoder = network.load(self.encoder, self.revision, self.device)
-        # A GPU is kept busy by one process, and might not hold a model for each core.
-        return 1e9 + 16 * encoder.num_parameters() if encoder.device.type == "cpu" else 1e18
+            network.load(self.encoder, self.revision, self.device)
 
     def extract(self, samples: np.ndarray) -> np.ndarray:
         import soxr
@@ -121,6 +136,13 @@ def _look_up(name: str, revision: str) -> tuple[str, int, int]:
     if config["model_type"] == "whisper":
         return revision, config["encoder_layers"], config["d_model"]
     return revision, config["num_hidden_layers"], config["hidden_size"]
+
+
+def _is_on_disk(name: str, revision: str) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    file = "preprocessor_config.json"
+    return Path(name).is_dir() or bool(try_to_load_from_cache(name, file, revision=revision))
 
 
 def _digest(folder: Path) -> str:

@@ -32,6 +32,9 @@ class Features(FeatureSet):
             f"analysed at {self.sample_rate:,} Hz with silence removed"
         )
 
+    def cost(self) -> float:
+        return 0.0015
+
     def extract(self, samples: np.ndarray) -> np.ndarray:
         frames = self.cepstra(samples)
         return np.concatenate([frames.mean(axis=0), frames.std(axis=0)])

@@ -41,6 +41,9 @@ class Features(FeatureSet):
     def describe(self) -> str:
         return "Praat's duration, F0, formants, jitter, shimmer, harmonicity and intensity"
 
+    def cost(self) -> float:
+        return 0.035
+
     def extract(self, samples: np.ndarray) -> np.ndarray:
         import parselmouth
 
