@@ -75,6 +75,7 @@ def run_perceptron(
 
     from accentsep.data import load
     from accentsep.estimators.perceptron import MulticlassPerceptron
+    from accentsep.estimators.perceptron_grid import errors_by_count
     from accentsep.runtime.workers import map_threads, worker_count
     from accentsep.spaces import enter_space
 
@@ -84,11 +85,9 @@ def run_perceptron(
     table = load(data, **options)
     Z, steps = enter_space(table.X, chosen, scale, gamma, n_components, projection)
 
-    def fit(seed: int) -> MulticlassPerceptron:
-        return MulticlassPerceptron(epochs, not no_bias, seed).fit(Z, table.y)
-
     def accuracy(seed: int) -> float:
-        return float(np.mean(fit(seed).predict(Z) == table.y))
+        (errors,) = errors_by_count(Z, table.y, np.array([Z.shape[1]]), epochs, not no_bias, seed)
+        return float(len(Z) - errors) / len(Z)
 
     seeds = np.random.default_rng(seed).integers(2**31, size=repeats).tolist()
     threaded = Z.size * len(table.classes) > THREADED_WORK
@@ -105,5 +104,7 @@ def run_perceptron(
         steps=steps,
         columns=Z,
         seeds=seeds,
-        best=fit(seeds[np.argmax(accuracies)]),
+        best=MulticlassPerceptron(epochs, not no_bias, seeds[np.argmax(accuracies)]).fit(
+            Z, table.y
+        ),
     )

@@ -81,7 +81,12 @@ def run_sweep(
     from accentsep.data import load
     from accentsep.estimators import perceptron_grid as grid
     from accentsep.runtime.workers import worker_count
-    from accentsep.separability.projections import all_singular_vectors, choose_gammas
+    from accentsep.separability.projections import (
+        SpaceSpec,
+        all_singular_vectors,
+        choose_gammas,
+        components_of,
+    )
 
     resolve_space(
         space,
@@ -105,6 +110,10 @@ def run_sweep(
     high = max(low, min(n_components or usual, available))
 
     def curve(gamma: float | None) -> tuple[np.ndarray, np.ndarray]:
+        if space == "kpca" and not landmarks:
+            count = high if high < available else None
+            spec = SpaceSpec("kpca", scale, gamma, count, projection)
+            return components_of(table, spec).Z, table.y
         return spaces.enter_space(X, space, "none", gamma, high, projection)[0], table.y
 
     curves: list[grid.Curve] = [partial(curve, each) for each in gammas]

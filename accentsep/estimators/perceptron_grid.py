@@ -15,8 +15,8 @@ from accentsep.runtime.workers import map_threads
 Curve = Callable[[], tuple[np.ndarray, np.ndarray]]
 """Computes the columns and labels of one row of a grid."""
 
-GRID_WORK = 3e10
-"""Multiplications that a grid may take by default: a few seconds."""
+GRID_WORK = 1e10
+"""Multiplications that a grid may take by default: about two seconds."""
 
 
 @njit(cache=True, nogil=True)
@@ -90,9 +90,13 @@ def best_cell(errors: np.ndarray) -> tuple[int, int]:
     return row, column
 
 
-def first_error_free_count(Z: np.ndarray, y: np.ndarray, n_gammas: int, seed: int) -> int | None:
-    """For a default perceptron. All the gammas together get a third of GRID_WORK."""
-    step = default_step(1, Z.shape[1], 3 * n_gammas * EPOCHS * len(Z), y.max() + 1)
+def first_error_free_count(
+    Z: np.ndarray, y: np.ndarray, inseparable: int, n_gammas: int, seed: int
+) -> int | None:
+    """For a default perceptron, which must err on up to `inseparable` columns."""
+    step = default_step(1, Z.shape[1], n_gammas * EPOCHS * len(Z), y.max() + 1)
     counts = counts_between(1, Z.shape[1], step)
-    error_free = counts[errors_by_count(Z, y, counts, EPOCHS, True, seed) == 0]
-    return int(error_free[0]) if len(error_free) else None
+    for some in np.array_split(counts[counts > inseparable], 8):
+        if len(some) and len(found := some[errors_by_count(Z, y, some, EPOCHS, True, seed) == 0]):
+            return int(found[0])
+    return None

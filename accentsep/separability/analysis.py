@@ -1,6 +1,7 @@
 """A table's whole answer: the verdict, the fewest components, controls, and pairs of classes."""
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
@@ -13,9 +14,9 @@ from accentsep.runtime.workers import map_threads, worker_count
 from accentsep.separability import controls
 from accentsep.separability.certificates import Verdict, weights_hold
 from accentsep.separability.components import FewestComponents, affordable_components
-from accentsep.separability.projections import Components, SpaceSpec
+from accentsep.separability.projections import Components, SpaceSpec, components_of
 from accentsep.separability.verdicts import conflicting_duplicates, decide, with_few_blocking_rows
-from accentsep.separability.whitening import rank_of
+from accentsep.separability.whitening import Whitened
 from accentsep.spaces import ALL_COMPONENTS_ROWS, kernel_bytes
 
 MOST_CLASSES = 60
@@ -24,6 +25,9 @@ THREADED_ROWS = 900
 """On fewer rows the solver mostly holds the interpreter lock, so threads would not help."""
 FULL_KERNEL_ROWS = 2000
 """Up to this many rows, a verdict on every kernel component takes seconds."""
+
+Pairs = dict[tuple[int, int], bool | None]
+Rest = list[bool | None]
 
 
 @dataclass
@@ -56,8 +60,8 @@ class Answer:
     by_gamma: list[GammaResult] = field(default_factory=list)
     best: GammaResult | None = None
     controls: list["controls.Control"] = field(default_factory=list)
-    pairs: dict[tuple[int, int], bool | None] = field(default_factory=dict)
-    rest: list[bool | None] = field(default_factory=list)
+    pairs: Pairs = field(default_factory=dict)
+    rest: Rest = field(default_factory=list)
 
 
 def find_answer(
@@ -83,7 +87,14 @@ def find_answer(
         if answer.verdict.separable:
             _add_controls(answer, data, fitted, affordable, n_shuffles, seed, workers)
         if len(data.classes) <= MOST_CLASSES:
-            _add_pairs(answer)
+            tested = answer.pairs_verdict
+            # All the principal components span the features, so their verdicts are the same.
+            whole = space.space == "pca" and tested.features.shape[1] == Whitened(data.X).rank
+            answer.pairs, answer.rest = (
+                _two_classes_as_read(data, tested.separable)
+                if whole or space.space == "raw"
+                else _two_classes(tested.features, data.y, tested.separable)
+            )
         return replace(answer, verdict=with_few_blocking_rows(answer.verdict))
 
 
@@ -108,13 +119,13 @@ def _among_components(
 
     computed = None if len(y) <= ALL_COMPONENTS_ROWS else max(limit, affordable)
     if space.space == "pca":  # once scaled, rounding noise could pass for a component
-        computed = max(1, rank_of(data.X))
+        computed = max(1, Whitened(data.X).rank)
 
     def search(gamma: float | None) -> tuple[GammaResult, Components]:
-        components = replace(space, gamma=gamma, n_components=computed).components(data.X)
+        components = components_of(data, replace(space, gamma=gamma, n_components=computed))
         fewest = components.fewest(y, limit)
         settled = fewest.count or given or fewest.columns == components.rank
-        estimate = first_error_free_count(components.Z, y, len(gammas), seed)
+        estimate = first_error_free_count(components.Z, y, fewest.more_than, len(gammas), seed)
         separable = fewest.verdict.separable if settled else None
         return GammaResult(gamma, fewest, separable, estimate), components
 
@@ -174,12 +185,12 @@ def _add_controls(
 ) -> None:
     """Without a count of components, shuffles are tested on the columns of the verdict."""
     true_count = answer.best and answer.best.fewest.count
-
-    def separates(y: np.ndarray) -> bool | None:
-        if true_count:
-            return controls.separates_in_any(fitted, true_count, y)
-        return answer.space.space == "kpca" or decide(data.X, y).separable
-
+    whitened = None if true_count else Whitened(data.X)
+    separates = (
+        controls.separates_in_any(fitted, true_count)
+        if true_count
+        else lambda y: answer.space.space == "kpca" or decide(data.X, y, whitened).separable
+    )
     for unit, labellings in controls.shuffled_labels(data, n_shuffles, seed).items():
         control = controls.permutation_test(unit, labellings, separates, workers)
         answer.controls.append(control)
@@ -194,11 +205,21 @@ def _add_controls(
             )
 
 
-def _add_pairs(answer: Answer) -> None:
-    """Weights that separate all the classes separate every pair, but not each from the rest."""
-    verdict = answer.pairs_verdict
-    X, y = verdict.features, verdict.labels
-    for a, b in combinations(range(y.max() + 1), 2):
-        rows = (y == a) | (y == b)
-        answer.pairs[a, b] = verdict.separable or decide(X[rows], (y[rows] == b) * 1).separable
-    answer.rest = [decide(X, (y == c) * 1).separable for c in range(y.max() + 1)]
+def _two_classes(X: np.ndarray, y: np.ndarray, separable: bool | None) -> tuple[Pairs, Rest]:
+    """Weights that separate all the classes separate every pair, but not each from the rest.
+
+    A class that does not separate from one other does not separate from the rest.
+    """
+    codes, pairs = range(y.max() + 1), {}
+    for a, b in combinations(codes, 2):
+        rows = np.flatnonzero((y == a) | (y == b))
+        pairs[a, b] = separable or decide(X[rows], (y[rows] == b) * 1).separable
+    blocked = {code for pair, apart in pairs.items() if apart is False for code in pair}
+    whitened = Whitened(X)
+    return pairs, [c not in blocked and decide(X, (y == c) * 1, whitened).separable for c in codes]
+
+
+@lru_cache(maxsize=1)
+def _two_classes_as_read(data: Dataset, separable: bool | None) -> tuple[Pairs, Rest]:
+    """Kept, since an analysis tests the features and then their principal components."""
+    return _two_classes(data.X, data.y, separable)

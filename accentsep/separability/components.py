@@ -7,6 +7,7 @@ import numpy as np
 
 from accentsep.separability.certificates import Verdict, margins
 from accentsep.separability.verdicts import as_problem, decide
+from accentsep.separability.whitening import Whitened
 
 FIRST_TRY = 16
 MAX_ROTATION = 1e-4
@@ -82,12 +83,14 @@ def affordable_components(rows: int, n_classes: int) -> int:
     return max(1, int(np.count_nonzero(work <= STEP_WORK)))
 
 
-def stable_verdict(Z: np.ndarray, y: np.ndarray, rotation: float) -> Verdict:
+def stable_verdict(
+    Z: np.ndarray, y: np.ndarray, rotation: float, whitened: Whitened | None = None
+) -> Verdict:
     """Undecided if turning the columns by this angle could change the verdict."""
     undecided = Verdict(None, Z, y)
     if rotation > MAX_ROTATION:
         return undecided
-    verdict = decide(Z, y)
+    verdict = decide(Z, y, whitened)
     if verdict.weights is None:
         return verdict
     scores = Z @ verdict.weights[:, :-1].T

@@ -9,9 +9,10 @@ import numpy as np
 
 from accentsep.data import Dataset
 from accentsep.runtime.workers import map_threads
-from accentsep.separability.components import FewestComponents
+from accentsep.separability.components import FewestComponents, stable_verdict
 from accentsep.separability.projections import Components
 from accentsep.separability.verdicts import first_equal_rows
+from accentsep.separability.whitening import Whitened
 
 SIGNIFICANCE = 0.05
 LEAST_SHUFFLES = 19
@@ -90,9 +91,19 @@ def permutation_test(
     return control
 
 
-def separates_in_any(spaces: list[Components], count: int, y: np.ndarray) -> bool | None:
-    verdicts = {space.verdict(y, count).separable for space in spaces}
-    return True in verdicts or (None if None in verdicts else False)
+def separates_in_any(spaces: list[Components], count: int) -> Callable[[np.ndarray], bool | None]:
+    """Whether labels separate in the first `count` components of any of the spaces."""
+    columns = [(s.Z[:, :count], s.rotation[:count][-1], Whitened(s.Z[:, :count])) for s in spaces]
+
+    def separates(y: np.ndarray) -> bool | None:
+        undecided = False
+        for Z, rotation, whitened in columns:
+            if separable := stable_verdict(Z, y, rotation, whitened).separable:
+                return True
+            undecided |= separable is None
+        return None if undecided else False
+
+    return separates
 
 
 def count_components(

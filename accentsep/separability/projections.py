@@ -1,16 +1,17 @@
 """The leading components of a table, with a bound on their rounding error."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from accentsep.choices import Projection, Scale, Space
+from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.runtime.memory import require_memory
-from accentsep.separability.certificates import Verdict
-from accentsep.separability.components import FewestComponents, fewest_components, stable_verdict
+from accentsep.separability.components import FewestComponents, fewest_components
 from accentsep.separability.verdicts import first_equal_rows
-from accentsep.separability.whitening import rank_of
+from accentsep.separability.whitening import Whitened
 from accentsep.spaces import EXACT_ROWS, KernelSpace, LinearSpace, kernel_bytes, scaled
 from accentsep.spaces.base import EPS
 from accentsep.spaces.gammas import median_gammas, variance_gammas
@@ -27,9 +28,6 @@ class Components:
 
     def fewest(self, y: np.ndarray, limit: int, guess: int | None = None) -> FewestComponents:
         return fewest_components(self.Z[:, :limit], y, guess, self.rotation)
-
-    def verdict(self, y: np.ndarray, count: int) -> Verdict:
-        return stable_verdict(self.Z[:, :count], y, self.rotation[:count][-1])
 
 
 @dataclass(frozen=True)
@@ -57,12 +55,18 @@ class SpaceSpec:
         else:
             linear = LinearSpace(count, self.projection)
             Z, sizes = linear.fit_transform(X), np.sqrt(linear.eigenvalues_)
-            rank, noise = max(1, rank_of(X)), EPS * max(sizes[0], np.abs(X).max())
+            rank, noise = max(1, Whitened(X).rank), EPS * max(sizes[0], np.abs(X).max())
         with np.errstate(divide="ignore"):
             rotation = np.append(noise / (sizes[:-1] - sizes[1:]), np.inf)
         rotation[rank - 1 :] = 0.0
         keep = slice(min(self.n_components or rank, rank))
         return Components(np.asarray(Z)[first, keep], rotation[keep], rank)
+
+
+@lru_cache(maxsize=5)
+def components_of(data: Dataset, space: SpaceSpec) -> Components:
+    """Kept for the default five gammas, which an analysis tests and then sweeps."""
+    return space.components(data.X)
 
 
 def choose_gammas(

@@ -32,9 +32,10 @@ class InfeasibilityCertificate(NamedTuple):
     multipliers: np.ndarray
 
 
-def proposals(
-    Z: np.ndarray, y: np.ndarray, n_classes: int
-) -> Iterator[np.ndarray | InfeasibilityCertificate]:
+Proposal = np.ndarray | InfeasibilityCertificate
+
+
+def proposals(Z: np.ndarray, y: np.ndarray, n_classes: int) -> Iterator[Proposal]:
     """Candidate certificates for Z, whose columns are orthogonal and of equal length.
 
     A few of the constraints decide the answer. Start with a random sample and those that least
@@ -45,11 +46,9 @@ def proposals(
     margins = _all_margins(Z, y, weights)
     if margins.min() > 0:
         yield weights
-    total = len(y) * (n_classes - 1)
+    cells, total = np.flatnonzero(margins < np.inf), len(y) * (n_classes - 1)
     sampled = min(FIRST_WORKING_SET * weights.size // 2, total // 2)
-    cells = np.random.default_rng(0).choice(
-        np.flatnonzero(margins < np.inf), sampled, replace=False
-    )
+    cells = np.random.default_rng(0).choice(cells, sampled, replace=False)
     while len(cells) < total:
         size = 2 * len(cells)
         size = total if 4 * size > total else size
@@ -84,7 +83,7 @@ def _all_margins(Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarra
     return margins.ravel()
 
 
-def _interior_point(A: Constraints) -> Iterator[np.ndarray | InfeasibilityCertificate]:
+def _interior_point(A: Constraints) -> Iterator[Proposal]:
     """Mehrotra's predictor-corrector method on A w = s, A' m = 0, s m = 0 with s, m >= 0.
 
     Its limit has s + m > 0: every slack is positive, or some multipliers are. The predictor step

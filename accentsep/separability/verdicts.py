@@ -1,8 +1,7 @@
 """From a table to a checked verdict: whiten, let the solver propose, map back, check."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,10 @@ from accentsep.separability.certificates import (
     with_ones,
 )
 from accentsep.separability.constraints import Constraints
-from accentsep.separability.solver import InfeasibilityCertificate, proposals
+from accentsep.separability.solver import InfeasibilityCertificate, Proposal, proposals
 from accentsep.separability.systems import CholeskySystem, QRSystem
-from accentsep.separability.whitening import Whitened, whiten
+from accentsep.separability.whitening import Whitened
 
-PAIR_FIRST_UNKNOWNS = 200
-"""Above this, one pair of classes is tried first: that is far cheaper, and often decides."""
 SPARSIFY_WORK = 2e8
 """The most constraints x unknowns² for which a certificate is cut down to few rows."""
 
@@ -48,28 +45,18 @@ def as_problem(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     return X, labels
 
 
-def decide(X: np.ndarray, y: np.ndarray) -> Verdict:
-    """`check_separability` for arrays that `as_problem` returned; X may have no columns."""
-    undecided = Verdict(None, X, y)
-    n_classes = int(y.max()) + 1
+def decide(X: np.ndarray, y: np.ndarray, whitened: Whitened | None = None) -> Verdict:
+    """`check_separability` for arrays that `as_problem` returned; X may have no columns.
+
+    To test many labellings of the same rows, whiten them once.
+    """
     if identical := conflicting_duplicates(X, y):
-        return _duplicates_verdict(identical, undecided)
-    whitened = whiten(X)
-    if n_classes > 2 and (n_classes - 1) * whitened.Z.shape[1] > PAIR_FIRST_UNKNOWNS:
-        on_pair = _most_confused_pair(X, y, whitened.Z)
-        if multipliers_hold(X, y, on_pair):
-            return replace(undecided, separable=False, multipliers=on_pair)
-    with np.errstate(all="ignore"):
-        for found in proposals(whitened.Z, y, n_classes):
-            if isinstance(found, InfeasibilityCertificate):
-                if (multipliers := _checked_multipliers(found, X, whitened)) is not None:
-                    return replace(undecided, separable=False, multipliers=multipliers)
-                continue
-            weights = whitened.feature_weights(found)
-            weights /= np.abs(margins(X, y, weights).min())
-            if weights_hold(X, y, weights):
-                return replace(undecided, separable=True, weights=weights)
-    return undecided
+        return _duplicates_verdict(identical, X, y)
+    whitened, n_classes = whitened or Whitened(X), int(y.max()) + 1
+    # One pair of classes is far cheaper than all of them, and often blocks alone.
+    if n_classes > 2 and multipliers_hold(X, y, on_pair := _most_confused_pair(X, y, whitened.Z)):
+        return Verdict(False, X, y, multipliers=on_pair)
+    return _first_proved(proposals(whitened.Z, y, n_classes), X, y, whitened)
 
 
 def with_few_blocking_rows(verdict: Verdict) -> Verdict:
@@ -77,16 +64,34 @@ def with_few_blocking_rows(verdict: Verdict) -> Verdict:
     if verdict.multipliers is None or verdict.identical_rows:
         return verdict
     X, y, n_classes = verdict.features, verdict.labels, verdict.multipliers.shape[1]
-    whitened = whiten(X)
+    whitened = Whitened(X)
     A = Constraints(whitened.Z, y, n_classes, np.flatnonzero(verdict.multipliers))
     if len(A) * A.unknowns**2 <= SPARSIFY_WORK:
-        with suppress(RuntimeError), np.errstate(all="ignore"):  # nnls may run out of steps
+        with suppress(RuntimeError):  # nnls may run out of steps
             values, _ = nnls(with_ones(A.dense()).T, np.append(np.zeros(A.unknowns), 1.0))
             if (kept := values > 1e-12).any():
                 sparse = InfeasibilityCertificate(A.subset(kept), values[kept])
-                few = _checked_multipliers(sparse, X, whitened)
-                return verdict if few is None else replace(verdict, multipliers=few)
+                few = _first_proved([sparse], X, y, whitened)
+                return few if few.separable is False else verdict
     return verdict
+
+
+@np.errstate(all="ignore")
+def _first_proved(
+    proposed: Iterable[Proposal], X: np.ndarray, y: np.ndarray, whitened: Whitened
+) -> Verdict:
+    for found in proposed:
+        if isinstance(found, InfeasibilityCertificate):
+            for values in _refinements(found, whitened):
+                multipliers = found.constraints.table(values / values.sum())
+                if multipliers_hold(X, y, multipliers):
+                    return Verdict(False, X, y, multipliers=multipliers)
+        else:
+            weights = whitened.feature_weights(found)
+            weights /= np.abs(margins(X, y, weights).min())
+            if weights_hold(X, y, weights):
+                return Verdict(True, X, y, weights=weights)
+    return Verdict(None, X, y)
 
 
 def first_equal_rows(X: np.ndarray) -> np.ndarray:
@@ -107,16 +112,17 @@ def conflicting_duplicates(X: np.ndarray, y: np.ndarray) -> tuple[tuple[int, ...
     return tuple(map(tuple, sets.values()))
 
 
-def _duplicates_verdict(identical: tuple[tuple[int, ...], ...], undecided: Verdict) -> Verdict:
+def _duplicates_verdict(
+    identical: tuple[tuple[int, ...], ...], X: np.ndarray, y: np.ndarray
+) -> Verdict:
     """Equal rows with different labels have opposite constraints, which cancel exactly."""
-    X, y = undecided.features, undecided.labels
     multipliers = np.zeros((len(y), y.max() + 1))
     for first, *others in identical:
         other = next(row for row in others if y[row] != y[first])
         multipliers[first, y[other]] = multipliers[other, y[first]] = 0.5 / len(identical)
     if not multipliers_hold(X, y, multipliers):
-        return undecided
-    return replace(undecided, separable=False, multipliers=multipliers, identical_rows=identical)
+        return Verdict(None, X, y)
+    return Verdict(False, X, y, multipliers=multipliers, identical_rows=identical)
 
 
 def _most_confused_pair(X: np.ndarray, y: np.ndarray, Z: np.ndarray) -> np.ndarray:
@@ -131,17 +137,6 @@ def _most_confused_pair(X: np.ndarray, y: np.ndarray, Z: np.ndarray) -> np.ndarr
         if (found := decide(X[rows], (y[rows] == pair[1]) * 1).multipliers) is not None:
             multipliers[np.ix_(rows, pair)] = found
     return multipliers
-
-
-def _checked_multipliers(
-    candidate: InfeasibilityCertificate, X: np.ndarray, whitened: Whitened
-) -> np.ndarray | None:
-    """The multipliers, refined until they pass the check on the features; else None."""
-    A = candidate.constraints
-    for values in _refinements(candidate, whitened):
-        if multipliers_hold(X, A.y, multipliers := A.table(values / values.sum())):
-            return multipliers
-    return None
 
 
 def _refinements(candidate: InfeasibilityCertificate, whitened: Whitened) -> Iterator[np.ndarray]:

@@ -189,4 +189,4 @@ def test_bad_input(X, y, cause):
 def test_too_many_unknowns_are_refused(monkeypatch):
     monkeypatch.setattr(solver, "MAX_UNKNOWNS", 5)
     with pytest.raises(InputError, match="9 unknowns and the limit is 5"):
-        check_separability(np.random.default_rng(0).normal(size=(40, 2)), np.arange(40) % 4)
+        check_separability(np.column_stack([np.arange(40), np.arange(40) % 3]), np.arange(40) // 10)
