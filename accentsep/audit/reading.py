@@ -75,8 +75,8 @@ def audited(
         gappy = [features[at] for at in np.flatnonzero(data.absent.any(axis=0))]
         notes.append(
             f"Filled {count(data.absent.sum(), 'missing cell')} in {listing(map(repr, gappy))} "
-            "with medians. Cross-validation takes these from each fold's training rows, except "
-            "in select; everything else takes them from all rows."
+            "with medians. Cross-validation takes these from each fold's training rows; "
+            "everything else takes them from all rows."
         )
     return replace(
         data,

@@ -72,7 +72,6 @@ def run_select(
     """
     from accentsep.data import load
     from accentsep.estimators.gaussian import GaussianClassifier
-    from accentsep.estimators.selection import ForwardSelector
     from accentsep.estimators.selection.analysis import RankingAnalysis
 
     training = training_options(options)
@@ -84,8 +83,9 @@ def run_select(
     table, analyses = load(data, **options), {}
     for variant in dict.fromkeys(covariances or [covariance]):
         classifier = GaussianClassifier(variant, method, options.get("shrinkage"), **training)
-        selector = ForwardSelector(classifier, criterion, max_features, folds, workers, seed)
-        analyses[str(variant)] = RankingAnalysis(selector, table, compared, verify)
+        analyses[str(variant)] = RankingAnalysis(
+            table, classifier, criterion, max_features, folds, workers, seed, compared, verify
+        )
     by_variant = {variant: _values(analysis.run()) for variant, analysis in analyses.items()}
     return SelectResult(**next(iter(by_variant.values())), by_variant=by_variant, analyses=analyses)
 

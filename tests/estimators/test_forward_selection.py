@@ -1,12 +1,18 @@
+import tracemalloc
 from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.special import log_softmax
+from sklearn.impute import SimpleImputer
 from sklearn.utils.estimator_checks import check_estimator
 
+from accentsep.data import load
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
+from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.selection import ForwardSelector, parallel
+from accentsep.estimators.selection.analysis import RankingAnalysis
 from accentsep.estimators.selection.exhaustive import best_subsets
 from accentsep.estimators.selection.subsets import empty_subset
 from accentsep.validation.scores import held_out_log_proba, row_losses
@@ -80,6 +86,36 @@ def test_candidates_grow_from_the_previous_model(method):
         )
 
 
+@pytest.mark.parametrize("criterion", ["train", "cv"])
+def test_missing_values_are_filled_from_each_folds_training_rows(criterion):
+    gappy = np.where(np.random.default_rng(2).random(X.shape) < 0.3, np.nan, X)
+    data = load((gappy, Y, GROUPS), missing="impute")
+    classifier = GaussianClassifier("basic", "generative", 0.2)
+    analysis = RankingAnalysis(data, classifier, criterion, None, 3, 1, 0).run()
+    expected = 0
+    for a, b in analysis.folds:
+        rows = SimpleImputer(strategy="median").fit(gappy[a]).transform(gappy)
+        log_proba = held_out_log_proba(classifier.fit(rows[a], Y[a]), rows[b], 4)
+        expected += row_losses(Y[b], log_proba).sum()
+    assert analysis.main.held_out.losses[-1] == pytest.approx(expected)
+    assert analysis.nested.losses[-1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("covariance", VARIANTS)
+def test_a_wide_table_is_ranked_without_its_whole_covariances(covariance):
+    y = np.arange(40) % 4
+    rows = np.random.default_rng(3).normal(size=(40, 1500)) + np.eye(1500)[y]
+    selector = ForwardSelector(GaussianClassifier(covariance, "generative"), "train", 4)
+    tracemalloc.start()
+    selector.fit(rows, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 1500**2
+    model = Moments(rows, y, "abcd", covariance, None, 4).marginal(selector.ranking_).gaussians()
+    log_proba = log_softmax(model.scores(rows[:, selector.ranking_]), axis=0)
+    assert selector.loss_[-1] == pytest.approx(-log_proba[y, np.arange(40)].sum(), abs=1e-5)
+
+
 def test_groups_unmask_a_feature_that_only_knows_the_speaker():
     random = np.random.default_rng(1)
     groups = np.arange(400) // 50
@@ -93,7 +129,7 @@ def test_groups_unmask_a_feature_that_only_knows_the_speaker():
 @pytest.mark.parametrize("method", ["generative", "direct"])
 def test_exhaustive_search_finds_the_best_subsets(method):
     classifier = GaussianClassifier("basic", method, 0.2)
-    found = best_subsets([empty_subset(classifier, X, Y, "abcd", 4)], 5, 4, workers=1)
+    found = best_subsets([empty_subset(classifier, load((X, Y)), 4)], 5, 4, workers=1)
     for size, best in enumerate(found, 1):
         loss, columns = min((refitted_loss(classifier, c), c) for c in combinations(range(5), size))
         assert best == (pytest.approx(loss), columns)

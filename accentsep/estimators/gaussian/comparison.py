@@ -13,7 +13,6 @@ from accentsep.result import Result, detail
 from accentsep.validation.scores import held_out_log_proba, out_of_fold, score
 from accentsep.validation.splits import Fold, make_folds, sample_rows
 
-FOLDS = 5
 MOST_CELLS = 250_000
 """Rows x classes. A larger table is sampled."""
 MOST_FEATURES = 200
@@ -36,7 +35,7 @@ class Comparison(Result):
     shrinkage: float = detail()
 
 
-def compare_fits(*, data: Dataset, seed: int = 0) -> Comparison:
+def compare_fits(*, data: Dataset, folds: int = 5, seed: int = 0) -> Comparison:
     notes, variants = [], get_args(Covariance)
     if len(data.y) * len(data.classes) > MOST_CELLS:
         rows = sample_rows(data.y, MOST_CELLS // len(data.classes), seed)
@@ -45,15 +44,17 @@ def compare_fits(*, data: Dataset, seed: int = 0) -> Comparison:
     if len(data.features) > MOST_FEATURES:
         variants = ("diagonal",)
         notes.append(f"With over {MOST_FEATURES} features, only diagonal covariances were fitted.")
-    folds, fits = make_folds(data, FOLDS, seed), []
+    splits, fits = make_folds(data, folds, seed), []
     for variant in variants:
         for name, options in FITS.items():
             method = partial(_fit_and_predict, GaussianClassifier(variant, **options))
             train = score(data.y, method(data, data.X))
-            held = score(data.y, out_of_fold(method, data, folds))
+            held = score(data.y, out_of_fold(method, data, splits))
             scores = {f"cv_{key}": value for key, value in held._asdict().items()}
             fits.append({"covariance": variant, "fit": name, "train_error": train.error, **scores})
-    return Comparison(fits=fits, data=data, folds=folds, notes=notes, shrinkage=PENALISED_SHRINKAGE)
+    return Comparison(
+        fits=fits, data=data, folds=splits, notes=notes, shrinkage=PENALISED_SHRINKAGE
+    )
 
 
 def _fit_and_predict(classifier: GaussianClassifier, train: Dataset, X: np.ndarray) -> np.ndarray:

@@ -48,10 +48,9 @@ class Softmax:
     are free, and end up in the priors.
     """
 
-    def __init__(
-        self, X: np.ndarray, y: np.ndarray, moments: Moments, covariance: Covariance, penalty: float
-    ) -> None:
-        self.covariance, self.d = covariance, X.shape[1]
+    def __init__(self, X: np.ndarray, y: np.ndarray, moments: Moments, penalty: float) -> None:
+        self.covariance = covariance = moments.covariance
+        self.d = X.shape[1]
         self.start = moments.gaussians()
         self.whitening = Whitening.of(moments)
         self.terms = expand(self.whitening.rows(X), covariance)

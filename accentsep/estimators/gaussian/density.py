@@ -86,8 +86,8 @@ class Gaussians(NamedTuple):
         return scores
 
 
-def blocks(n_rows: int, width: int) -> list[slice]:
-    size = max(BLOCK_ENTRIES // max(width, 1), 512)
+def blocks(n_rows: int, width: int, least: int = 512) -> list[slice]:
+    size = max(BLOCK_ENTRIES // max(width, 1), least)
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 

@@ -13,7 +13,7 @@ from accentsep.choices import Covariance, Method, RandomStart
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import convex, density
 from accentsep.estimators.gaussian.density import Gaussians
-from accentsep.estimators.gaussian.generative import estimate
+from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.methods import Trainer
 from accentsep.estimators.gaussian.optimiser import min_gain
 from accentsep.estimators.gaussian.threads import one_thread
@@ -121,7 +121,10 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         (n_rows, d), n_classes = X.shape, len(names)
         if self.method == "convex":
             convex.check_size(self.covariance, n_rows, size or d, n_classes)
-        cells = {"basic": n_classes * d, "common": d, "diagonal": n_classes}[self.covariance] * d
+        width = size or d
+        cells = {"basic": n_classes * width, "common": width, "diagonal": n_classes}[
+            self.covariance
+        ] * d
         copies = 4 if self.method == "generative" or size else 30
         require_memory(
             8 * (copies * cells + 4 * n_classes * n_rows),
@@ -129,13 +132,9 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
             "use fewer features or `covariance='diagonal'`",
         )
         least = PENALISED_SHRINKAGE if self.penalty and self.method != "generative" else 0.0
-        moments = estimate(
-            X, codes, names, self.covariance, self.shrinkage, size, least, self.ridge
-        )
+        moments = Moments(X, codes, names, self.covariance, self.shrinkage, size, least, self.ridge)
         tol = self.tol or (TOL_PENALISED if self.penalty else TOL_UNPENALISED)
-        return Trainer(
-            X, codes, moments, self.covariance, self.method, self.penalty, self.max_iter, tol
-        )
+        return Trainer(X, codes, moments, self.method, self.penalty, self.max_iter, tol)
 
     def predict(self, X: Any) -> np.ndarray:
         best = self._scores(X).argmax(axis=0)

@@ -1,14 +1,16 @@
 """Within-class maximum likelihood, with shrinkage."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from copy import copy
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from accentsep.choices import Covariance
 from accentsep.errors import InputError
-from accentsep.estimators.gaussian.density import Gaussians, diagonals
+from accentsep.estimators.gaussian.density import Gaussians
 from accentsep.runtime.console import count
 
 SINGULAR = 1e-11
@@ -21,128 +23,151 @@ ROWS_PER_DIMENSION = 2
 ROWS_PER_VARIANCE = 5
 MIN_CLASS_SHRINKAGE, MIN_POOLED_SHRINKAGE = 0.1, 1e-3
 """The least automatic shrinkage of a nearly singular covariance."""
+ALL = slice(None)
 
 
-class Moments(NamedTuple):
-    """The generative fit. Its marginal is the generative fit of a subset of the features."""
+class Moments:
+    """Class means and covariances (dividing by n) for codes `y`, every one of which occurs.
 
-    counts: np.ndarray
-    means: np.ndarray
-    covariances: np.ndarray
-    """Shaped like `Gaussians.factors`."""
-    shrinkage: np.ndarray
-    """As applied to each covariance."""
-    names: Sequence[object]
-    """The classes' names, for error messages."""
+    Class covariances shrink toward the pooled one, and a `common` one toward its own diagonal.
+    Automatic shrinkage (None) is chosen for models of `size` features, by default all of them,
+    and is no less than `minimum`. With a `size`, a wide table's covariances are computed only
+    where they are asked for.
+
+    `variances` and `shrinkage` have an entry for each covariance: one a class, or one for all.
+    """
+
+    def __init__(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        names: Sequence[object],
+        covariance: Covariance,
+        shrinkage: float | None,
+        size: int | None = None,
+        minimum: float = 0.0,
+        ridge: float = 0.0,
+    ) -> None:
+        self.names, self.covariance, self.counts = names, covariance, np.bincount(y)
+        self.priors, d = self.counts / len(y), X.shape[1]
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.means, self._members = _centred(X, y, self.counts, covariance == "common")
+            self.variances = np.array([np.einsum("nd,nd->d", M, M) / len(M) for M in self._members])
+            spread = self.pool(self.variances)[0] + self.priors @ (self.means - self.means[0]) ** 2
+        if not np.isfinite(spread).all():
+            raise InputError("a feature's variance overflows; rescale values beyond 1e150")
+        self.variances += ridge * self.pool(self.variances).mean()
+        self._products: np.ndarray | None = None
+        if covariance == "diagonal":
+            self._members = []
+        elif not size or self.variances.size <= len(y):
+            self._products, self._members = self._unshrunk(ALL, ALL), []
+        self.shrinkage, self._to_diagonal = np.zeros(len(self.variances)), 0.0
+        if shrinkage != 0:
+            least_rows = 0 if ridge else int(np.count_nonzero(spread))
+            self._shrink(shrinkage, spread, size or d, minimum, least_rows)
+
+    def _shrink(
+        self, given: float | None, spread: np.ndarray, size: int, minimum: float, least_rows: int
+    ) -> None:
+        """A full covariance of fewer than `least_rows` rows is known to be singular."""
+        is_full, is_common = self.covariance != "diagonal", self.covariance == "common"
+        enough = ROWS_PER_DIMENSION * size if is_full else ROWS_PER_VARIANCE
+        self.variances[:, spread == 0] = CONSTANT_VARIANCE
+        matrices = cache(lambda: self.covariances)
+
+        def automatic(index: int | None, rows: int, if_singular: float, floor: float) -> float:
+            """The share of `enough` rows that is missing; `if_singular` if that is more."""
+            if (missing := max(1 - rows / enough, floor)) >= if_singular:
+                return missing
+            if is_full and rows < least_rows:
+                return if_singular
+            matrix = self.pool(matrices())[0] if index is None else matrices()[index]
+            return if_singular if _cholesky(matrix, NEARLY_SINGULAR) is None else missing
+
+        freedom = self.counts.sum() - len(self.counts)
+        if is_common:
+            to_diagonal = given or automatic(None, freedom, MIN_POOLED_SHRINKAGE, minimum)
+            amounts = [to_diagonal]
+        else:
+            to_diagonal = automatic(None, freedom, MIN_POOLED_SHRINKAGE, 0) if is_full else 1.0
+            amounts = [
+                given or automatic(index, rows, MIN_CLASS_SHRINKAGE, minimum)
+                for index, rows in enumerate(self.counts)
+            ]
+        self.shrinkage, self._to_diagonal = np.array(amounts), to_diagonal
+        # A feature may be constant within every class and still tell the classes apart.
+        pooled = self.pool(self.variances)[0]
+        target = np.where(pooled > 0, pooled, 1e-6 * spread * (1 if is_common else to_diagonal))
+        self.variances += self.shrinkage[:, None] * (target - self.variances)
+        self.variances[:, spread == 0] = CONSTANT_VARIANCE
+
+    def pool(self, by_class: np.ndarray) -> np.ndarray:
+        """(1, ...): the mean over the classes, by their priors."""
+        if len(by_class) == 1:
+            return by_class
+        return (self.priors @ by_class.reshape(len(by_class), -1)).reshape(1, *by_class.shape[1:])
+
+    def between(self, first: Any, second: Any) -> np.ndarray:
+        """(covariances, first, second) for two lists of features. Wrong where they are the same."""
+        own = self._unshrunk(first, second)
+        if self.covariance == "common":
+            return (1 - self._to_diagonal) * own
+        amounts = self.shrinkage[:, None, None]
+        return (1 - amounts) * own + amounts * (1 - self._to_diagonal) * self.pool(own)
+
+    def _unshrunk(self, first: Any, second: Any) -> np.ndarray:
+        if self._products is not None:
+            return self._products[:, first][:, :, second]
+        return np.array([M[:, first].T @ (M[:, second] / len(M)) for M in self._members])
 
     @property
-    def priors(self) -> np.ndarray:
-        return self.counts / self.counts.sum()
-
-    @property
-    def pooled(self) -> np.ndarray:
-        """(1, d, d) or (1, d)."""
-        return _pool(self.covariances, self.priors)
+    def covariances(self) -> np.ndarray:
+        """Shaped like `Gaussians.factors`."""
+        if self.covariance == "diagonal":
+            return self.variances
+        matrices = self.between(ALL, ALL)
+        np.einsum("cii->ci", matrices)[:] = self.variances
+        return matrices
 
     @property
     def varying(self) -> np.ndarray:
         """(d,) False where a feature has one value in all rows."""
-        return diagonals(self.covariances)[0] != CONSTANT_VARIANCE
+        return self.variances[0] != CONSTANT_VARIANCE
 
     def marginal(self, columns: Sequence[int]) -> Self:
-        covariances = self.covariances.take(columns, axis=1)
-        if covariances.ndim == 3:
-            covariances = covariances.take(columns, axis=2)
-        return self._replace(means=self.means.take(columns, axis=1), covariances=covariances)
+        """The fit of these features alone, with the same shrinkage."""
+        part, columns = copy(self), list(columns)
+        part.means, part.variances = self.means[:, columns], self.variances[:, columns]
+        if self.covariance != "diagonal":
+            part._products = self._unshrunk(columns, columns)
+        return part
 
-    def gaussians(self) -> Gaussians:
-        factors = np.empty_like(self.covariances)
-        for index, covariance in enumerate(self.covariances):
-            root = _cholesky(covariance)
-            if root is None:
+    def factors(self, covariances: np.ndarray) -> np.ndarray:
+        factors = np.empty(covariances.shape)
+        for index, covariance in enumerate(covariances):
+            if (root := _cholesky(covariance)) is None:
                 raise self.singular(index)
             factors[index] = 1 / root if root.ndim == 1 else dtrtri(root, lower=True)[0].T
-        return Gaussians(np.log(self.priors), self.means, factors)
+        return factors
+
+    def gaussians(self) -> Gaussians:
+        return Gaussians(np.log(self.priors), self.means, self.factors(self.covariances))
 
     def singular(self, index: int) -> InputError:
-        shared = len(self.covariances) < len(self.counts)
-        rows = self.counts.sum() if shared else self.counts[index]
-        whose = (
-            "the pooled covariance" if shared else f"the covariance of class '{self.names[index]}'"
-        )
+        whose, rows = f"the covariance of class '{self.names[index]}'", self.counts[index]
+        if self.covariance == "common":
+            whose, rows = "the pooled covariance", self.counts.sum()
         return InputError(
             f"{whose} is singular ({count(rows, 'row')}; a feature is constant there or follows "
             "from the others); raise `shrinkage`, or leave it out to have it chosen"
         )
 
 
-def estimate(
-    X: np.ndarray,
-    y: np.ndarray,
-    names: Sequence[object],
-    covariance: Covariance,
-    shrinkage: float | None,
-    size: int | None = None,
-    minimum: float = 0.0,
-    ridge: float = 0.0,
-) -> Moments:
-    """Class means and covariances (dividing by n) for codes `y`, every one of which occurs.
-
-    Class covariances shrink toward the pooled one, and a `common` one toward its own diagonal.
-    Automatic shrinkage (None) is chosen for models of `size` features, by default all of them,
-    and is no less than `minimum`.
-    """
-    counts = np.bincount(y)
-    priors = counts / len(y)
-    size = size or X.shape[1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        means, covariances = _maximum_likelihood(X, y, counts, covariance)
-        pooled = _pool(covariances, priors)[0]
-        spread = diagonals(pooled[None])[0] + priors @ (means - means[0]) ** 2
-    if not np.isfinite(spread).all():
-        raise InputError("a feature's variance overflows; rescale values beyond 1e150")
-    if ridge:
-        added = (
-            ridge * diagonals(pooled[None]).mean() * (np.eye(len(pooled)) if pooled.ndim > 1 else 1)
-        )
-        covariances, pooled = covariances + added, pooled + added
-    if shrinkage == 0:
-        return Moments(counts, means, covariances, np.zeros(len(covariances)), names)
-
-    # A feature may be constant within every class and still tell the classes apart.
-    variances = diagonals(pooled[None])[0]
-    stand_in = np.where(spread > 0, 1e-6 * spread, CONSTANT_VARIANCE)
-    variances = np.where(variances > 0, variances, stand_in)
-    constant: tuple = (slice(None), *[np.flatnonzero(spread == 0)] * pooled.ndim)
-    covariances[constant] = pooled[constant[1:]] = CONSTANT_VARIANCE
-    if covariance == "diagonal":
-        pooled, enough = variances, ROWS_PER_VARIANCE
-    else:
-        enough = ROWS_PER_DIMENSION * size
-        given, floor = (shrinkage, minimum) if covariance == "common" else (None, 0.0)
-        amount = given or _auto_shrinkage(
-            pooled, len(y) - len(counts), enough, MIN_POOLED_SHRINKAGE, floor
-        )
-        pooled = (1 - amount) * pooled
-        pooled.flat[:: len(pooled) + 1] += amount * variances
-        if covariance == "common":
-            pooled[constant[1:]] = CONSTANT_VARIANCE
-            return Moments(counts, means, pooled[None], np.array([amount]), names)
-
-    amounts = np.empty(len(counts))
-    for index, own in enumerate(covariances):
-        amounts[index] = shrinkage or _auto_shrinkage(
-            own, counts[index], enough, MIN_CLASS_SHRINKAGE, minimum
-        )
-        own *= 1 - amounts[index]
-        own += amounts[index] * pooled
-    covariances[constant] = CONSTANT_VARIANCE
-    return Moments(counts, means, covariances, amounts, names)
-
-
-def _maximum_likelihood(
-    X: np.ndarray, y: np.ndarray, counts: np.ndarray, covariance: Covariance
-) -> tuple[np.ndarray, np.ndarray]:
+def _centred(
+    X: np.ndarray, y: np.ndarray, counts: np.ndarray, together: bool
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The class means, and the rows less their class's mean: by class, or all together."""
     centred = X[np.argsort(y, kind="stable")]
     members = np.split(centred, np.cumsum(counts)[:-1])
     means = np.empty((len(counts), X.shape[1]))
@@ -153,29 +178,7 @@ def _maximum_likelihood(
         offset = rows.sum(axis=0) / len(rows)
         rows -= offset
         mean += offset
-    if covariance == "diagonal":
-        return means, np.array([np.einsum("nd,nd->d", rows, rows) / len(rows) for rows in members])
-    if covariance == "common":
-        members = [centred]
-    covariances = np.empty((len(members), X.shape[1], X.shape[1]))
-    for out, rows in zip(covariances, members, strict=True):
-        np.matmul(rows.T, rows / len(rows), out=out)
-    return means, covariances
-
-
-def _pool(covariances: np.ndarray, priors: np.ndarray) -> np.ndarray:
-    if len(covariances) == 1:
-        return covariances
-    return (priors @ covariances.reshape(len(priors), -1)).reshape(1, *covariances.shape[1:])
-
-
-def _auto_shrinkage(
-    covariance: np.ndarray, rows: int, enough: int, if_singular: float, minimum: float
-) -> float:
-    """The share of `enough` rows that is missing; at least `if_singular` if nearly singular."""
-    missing = max(1 - rows / enough, minimum)
-    singular = missing < if_singular and _cholesky(covariance, NEARLY_SINGULAR) is None
-    return if_singular if singular else missing
+    return means, [centred] if together else members
 
 
 def _cholesky(covariance: np.ndarray, share: float = SINGULAR) -> np.ndarray | None:

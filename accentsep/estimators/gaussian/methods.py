@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from accentsep.choices import Covariance, Method, RandomStart
+from accentsep.choices import Method, RandomStart
 from accentsep.estimators.gaussian import density, subspace
 from accentsep.estimators.gaussian.convex import Softmax
 from accentsep.estimators.gaussian.density import Gaussians
@@ -25,7 +25,6 @@ class Trainer:
     X: np.ndarray
     y: np.ndarray
     moments: Moments
-    covariance: Covariance
     method: Method
     penalty: float
     max_iter: int
@@ -78,9 +77,9 @@ class Trainer:
     def _descend(self, X: np.ndarray, moments: Moments, model: Gaussians | None) -> Fit:
         """Train every parameter, from `model` or else from the generative fit."""
         if self.method == "convex":
-            softmax = Softmax(X, self.y, moments, self.covariance, self.penalty)
+            softmax = Softmax(X, self.y, moments, self.penalty)
             return softmax.train(model or softmax.start, self.max_iter, self.tol)
-        joint = self.method != "coordinate" and self.covariance == "basic"
+        joint = self.method != "coordinate" and moments.covariance == "basic"
         if joint and model is None and subspace.applies(X, moments, self.penalty):
             start = moments.gaussians()
             return subspace.train(X, self.y, start, self.penalty, self.max_iter, self.tol)
@@ -107,14 +106,13 @@ class Trainer:
 def _grown(previous: Gaussians | None, moments: Moments) -> Gaussians:
     """`previous` with the last feature of `moments` added, the same in every class."""
     if previous is None:
-        empty = (slice(None), *[slice(0)] * (moments.covariances.ndim - 1))
-        previous = Gaussians(
-            np.log(moments.priors), moments.means[:, :0], moments.covariances[empty]
-        )
+        covariances = moments.covariances
+        empty = covariances[:, :0] if covariances.ndim == 2 else covariances[:, :0, :0]
+        previous = Gaussians(np.log(moments.priors), moments.means[:, :0], empty)
     means = moments.means[:, -1]
     offsets = means - means[0]
     shift = moments.priors @ offsets
-    variance = moments.pooled.flat[-1] + moments.priors @ (offsets - shift) ** 2
+    variance = moments.pool(moments.variances)[0, -1] + moments.priors @ (offsets - shift) ** 2
     if variance == 0:
         raise moments.singular(0)
     return previous.extended(means[0] + shift, variance)

@@ -17,8 +17,8 @@ class Whitening:
 
     @classmethod
     def of(cls, moments: Moments) -> "Whitening":
-        pooled = moments._replace(covariances=moments.pooled).gaussians()
-        return cls(median_centre(moments.means), pooled.factors[0])
+        (factor,) = moments.factors(moments.pool(moments.covariances))
+        return cls(median_centre(moments.means), factor)
 
     def rows(self, X: np.ndarray) -> np.ndarray:
         """(1 + d, rows): a row of ones, then the coordinates."""

@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from sklearn.base import clone
 
+from accentsep.choices import Criterion
 from accentsep.data.dataset import Dataset
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.estimators.gaussian.threads import one_thread
 from accentsep.estimators.selection import exhaustive
-from accentsep.estimators.selection.estimator import ForwardSelector
 from accentsep.estimators.selection.exhaustive import Best
 from accentsep.estimators.selection.forward import ZERO_LOSS, Curve, curve_along, rank, total
 from accentsep.estimators.selection.parallel import map_jobs
@@ -29,10 +29,7 @@ class Curves(NamedTuple):
 
 
 class RankingAnalysis:
-    """Making one checks the input, so that it is refused before any long work; `run` does the work.
-
-    `selector` holds the options of the ranking, and is not itself fitted.
-    """
+    """Making one checks the input, so that it is refused before any long work; `run` does it."""
 
     ranking: list[int]
     criterion: Curve
@@ -48,14 +45,22 @@ class RankingAnalysis:
 
     @one_thread()
     def __init__(
-        self, selector: ForwardSelector, data: Dataset, compare: Sequence[str], verify: int | None
+        self,
+        data: Dataset,
+        classifier: GaussianClassifier,
+        criterion: Criterion,
+        max_features: int | None,
+        folds: int,
+        workers: int | None,
+        random_state: int,
+        compare: Sequence[str] = (),
+        verify: int | None = 0,
     ) -> None:
-        self.classifier: GaussianClassifier = clone(selector.classifier)
-        self.data, self.verify, self.workers = data, verify, selector.workers
-        self.by_cv, method, d = selector.criterion == "cv", self.classifier.method, data.X.shape[1]
-        self.size = min(selector.max_features or d, d)
+        self.data, self.classifier, self.verify, self.workers = data, classifier, verify, workers
+        self.by_cv, method, d = criterion == "cv", classifier.method, data.X.shape[1]
+        self.size = min(max_features or d, d)
         try:
-            self.folds = make_folds(data, selector.folds, selector.random_state)
+            self.folds = make_folds(data, folds, random_state)
         except InputError as error:
             if self.by_cv:
                 raise
@@ -79,11 +84,14 @@ class RankingAnalysis:
         return [self.data.features[column] for column in columns]
 
     @one_thread()
+    def rank(self) -> list[Curve]:
+        """Rank the features, and return each method's training curve."""
+        self.ranking, self.criterion = rank(self._scoring, self.data, self.size, self.workers)
+        return self._curves_of(list(self._whole.values()), "Training along the ranking")
+
+    @one_thread()
     def run(self) -> Self:
-        self.ranking, self.criterion = rank(
-            self._scoring, self.data.X, self.data.y, self.size, self.workers
-        )
-        trains = self._curves_of(list(self._whole.values()), "Training along the ranking")
+        trains = self.rank()
         held_out: Sequence[Curve | None] = [None] * len(trains)
         try:
             if self.folds:
@@ -99,8 +107,8 @@ class RankingAnalysis:
         return self
 
     def _empty(self, method: str, fold: Fold | None = None) -> Subset:
-        classifier, data = clone(self.classifier).set_params(method=method), self.data
-        return empty_subset(classifier, data.X, data.y, data.classes, self.size, fold)
+        classifier = clone(self.classifier).set_params(method=method)
+        return empty_subset(classifier, self.data, self.size, fold)
 
     def _curves_of(self, subsets: list[Subset], title: str) -> list[Curve]:
         return map_jobs(partial(curve_along, self.ranking), subsets, self.workers, title)
@@ -120,16 +128,16 @@ class RankingAnalysis:
         curves = []
         for outer in self.folds:
             train = outer[0]
+            rows = data.filled_from(train).take(train)
             if self.by_cv:
                 others = [fold for fold in self.folds if fold is not outer]
                 inner = [(np.intersect1d(train, a), np.intersect1d(train, b)) for a, b in others]
-                if any(len(np.unique(data.y[rows])) < 2 for rows, _ in inner):
+                if any(len(np.unique(data.y[some])) < 2 for some, _ in inner):
                     return None
                 subsets = [self._empty("generative", fold) for fold in inner]
             else:
-                X, y = data.X[train], data.y[train]
-                subsets = [empty_subset(self.classifier, X, y, data.classes, self.size)]
-            ranking, _ = rank(subsets, data.X[train], data.y[train], self.size, self.workers)
+                subsets = [empty_subset(self.classifier, rows, self.size)]
+            ranking, _ = rank(subsets, rows, self.size, self.workers)
             curves.append(curve_along(ranking, self._empty("generative", outer)))
         return total(curves)
 

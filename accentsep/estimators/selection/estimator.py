@@ -9,14 +9,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from accentsep.choices import Criterion
+from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.estimators.gaussian.estimator import encode
-from accentsep.estimators.gaussian.threads import one_thread
-from accentsep.estimators.selection.forward import curve_along, rank
-from accentsep.estimators.selection.subsets import empty_subset
+from accentsep.estimators.selection.analysis import RankingAnalysis
 from accentsep.runtime.parameters import check_parameters, integer, one_of
-from accentsep.validation.splits import array_folds
 
 
 class ForwardSelector(SelectorMixin, BaseEstimator):
@@ -60,23 +58,16 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
             raise InputError("`classifier` must be a GaussianClassifier without `restarts`")
         X, y = validate_data(self, X, y, dtype=np.float64)
         classes, y = encode(y)
-        names = classes.tolist()
         if groups is not None:
             groups = np.unique(column_or_1d(groups), return_inverse=True)[1]
             if len(groups) != len(y):
                 raise InputError(
                     f"`groups` has {len(groups)} entries for {len(y)} rows; give one a row"
                 )
-        size = min(self.max_features or X.shape[1], X.shape[1])
-        with one_thread():
-            whole = empty_subset(classifier, X, y, names, size)
-            subsets = [whole]
-            if self.criterion == "cv":
-                folds = array_folds(X, y, groups, self.folds, self.random_state)
-                subsets = [empty_subset(classifier, X, y, names, size, fold) for fold in folds]
-            ranking, curve = rank(subsets, X, y, size, self.workers)
-            train = curve if self.criterion == "train" else curve_along(ranking, whole)
-        self.ranking_, self.loss_ = np.array(ranking), curve.losses
+        data = Dataset("X", X, y, tuple(classes.tolist()), (), "y", np.arange(len(y)), groups)
+        analysis = RankingAnalysis(data, **self.get_params(deep=False) | {"classifier": classifier})
+        (train,) = analysis.rank()
+        self.ranking_, self.loss_ = np.array(analysis.ranking), analysis.criterion.losses
         self.train_loss_, self.train_errors_ = train.losses, train.errors
         return self
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from accentsep.audit.likeness import class_spread
+from accentsep.data import Dataset
 from accentsep.estimators.selection.parallel import map_jobs
 from accentsep.estimators.selection.subsets import Candidate, Subset
 from accentsep.runtime.console import progress
@@ -27,13 +28,13 @@ class Curve(NamedTuple):
 
 
 def rank(
-    subsets: Sequence[Subset], X: np.ndarray, y: np.ndarray, size: int, workers: int | None
+    subsets: Sequence[Subset], data: Dataset, size: int, workers: int | None
 ) -> tuple[list[int], Curve]:
-    """The first `size` columns of X, by the loss summed over `subsets`. Constant ones come last.
+    """The first `size` columns, by the loss summed over `subsets`. Constant ones come last.
 
     Of columns with equal losses, the first is the one whose variance the classes explain most.
     """
-    ranking: list[int] = []
+    X, y, ranking = data.X, data.y, list[int]()
     points, merit = [], 1 - class_spread(X, y)[0].var(axis=0) / X.var(axis=0).clip(1e-300)
     batch, varying = subsets[0].batch, np.ptp(X, axis=0) > 0
     for step in progress(range(size), "Ranking features", leave=False):

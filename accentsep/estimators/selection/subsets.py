@@ -9,9 +9,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier, density
-from accentsep.estimators.gaussian.generative import SINGULAR, Moments
+from accentsep.estimators.gaussian.generative import ALL, SINGULAR, Moments
 from accentsep.estimators.gaussian.methods import Trainer
 from accentsep.estimators.gaussian.objective import Fit
 from accentsep.validation.scores import LOG_FLOOR
@@ -38,7 +39,9 @@ class ScoredRows(NamedTuple):
         """(models,) summed over `rows`. Overwrites the (classes, models, rows) scores."""
         y = self.y[rows]
         scores -= scores.max(axis=0)
-        own = scores[y, :, np.arange(len(y))].T - np.log(density.exp(scores).sum(axis=0))
+        # In single precision exp is four times as fast, and a row's loss is right to 1e-7.
+        shares = np.exp(np.maximum(scores, -80, out=np.empty(scores.shape, np.float32)))
+        own = scores[y, :, np.arange(len(y))].T - np.log(shares.sum(axis=0, dtype=float))
         return -np.maximum(own, self.floor).sum(axis=1)
 
     @property
@@ -92,15 +95,17 @@ class TrainedSubset:
 class GenerativeSubset:
     """Nothing is refitted: a feature multiplies each class's density by its own conditional one.
 
-    Given the chosen features x_S, feature j is normal around `slopes[j]` . x_S + `offsets[j]`,
-    with `variances[j]`. The first axis of each is the class, of length 1 where classes share it.
+    Given the chosen features x_S, feature `left[j]` is normal around `slopes[j]` . x_S +
+    `offsets[j]`, with `variances[j]`. The first axis of each is the class, of length 1 where
+    classes share it.
     """
 
-    batch: ClassVar[int] = 32
+    batch: ClassVar[int] = 512
     converged: ClassVar[bool] = True
     scored: ScoredRows
     moments: Moments
     scores: np.ndarray
+    left: np.ndarray
     slopes: np.ndarray
     offsets: np.ndarray
     variances: np.ndarray
@@ -108,49 +113,52 @@ class GenerativeSubset:
 
     @classmethod
     def empty(cls, scored: ScoredRows, moments: Moments) -> Self:
-        centre = density.median_centre(moments.means)
-        variances = density.diagonals(moments.covariances)
+        centre, variances = density.median_centre(moments.means), moments.variances
         scores = np.repeat(np.log(moments.priors)[:, None], len(scored.y), axis=1)
         centred = scored._replace(X=np.subtract(scored.X, centre, order="F"))
-        slopes = np.empty((*variances.shape, 0))
-        return cls(centred, moments, scores, slopes, moments.means - centre, variances)
+        left, slopes = np.arange(len(centre)), np.empty((*variances.shape, 0))
+        return cls(centred, moments, scores, left, slopes, moments.means - centre, variances)
 
     @property
     def errors(self) -> int:
         return self.scored.errors(self.scores)
 
     def candidates(self, features: Sequence[int]) -> list[Candidate]:
-        features = list(features)
-        sizes = density.diagonals(self.moments.covariances)[:, features]
-        if (singular := self.variances[:, features] <= SINGULAR * sizes).any():
+        at = self.left.searchsorted(features)
+        singular = self.variances[:, at] <= SINGULAR * self.moments.variances[:, features]
+        if singular.any():
             raise self.moments.singular(int(singular.any(axis=1).argmax()))
         losses = np.full(len(features), self.scored.unseen_loss)
-        for rows in density.blocks(len(self.scored.y), len(self.scores) * len(features)):
-            losses += self.scored.losses(self._scores(features, rows), rows)
+        for rows in density.blocks(len(self.scored.y), len(self.scores) * len(features), 64):
+            losses += self.scored.losses(self._scores(at, rows), rows)
         return list(map(Candidate, features, losses.tolist()))
 
     def with_feature(self, candidate: Candidate) -> Self:
-        j, covariances = candidate.feature, self.moments.covariances
-        scores = self._scores([j], slice(None))[:, 0]
-        grown = replace(self, scores=scores - scores.max(axis=0), columns=(*self.columns, j))
-        if covariances.ndim == 2:
+        feature = candidate.feature
+        j, kept = self.left.searchsorted([feature]), self.left != feature
+        scores = self._scores(j, slice(None))[:, 0]
+        grown = replace(self, scores=scores - scores.max(axis=0), columns=(*self.columns, feature))
+        if self.moments.covariance == "diagonal":
             return grown
-        own = self.slopes[:, j, None]
-        shared = covariances[:, j] - (own @ covariances[:, list(self.columns)])[:, 0]
-        slope = shared / self.variances[:, j, None]
+        covariances = self.moments.between(ALL, [feature])
+        shared = covariances[:, self.left] - self.slopes @ covariances[:, list(self.columns)]
+        slope = (shared := shared[:, kept]) / self.variances[:, j, None]
+        slopes = np.dstack([self.slopes[:, kept], slope])
+        slopes[:, :, :-1] -= slope * self.slopes[:, j]
         return replace(
             grown,
-            slopes=np.dstack([self.slopes - slope[:, :, None] * own, slope]),
-            offsets=self.offsets - slope * self.offsets[:, j, None],
-            variances=self.variances - slope * shared,
+            left=self.left[kept],
+            slopes=slopes,
+            offsets=self.offsets[:, kept] - slope[:, :, 0] * self.offsets[:, j],
+            variances=self.variances[:, kept] - (slope * shared)[:, :, 0],
         )
 
-    def _scores(self, features: list[int], rows: slice) -> np.ndarray:
-        """(classes, features, rows), with each of `features` added in turn."""
-        X, variances = self.scored.X[rows].T, self.variances[:, features, None]
-        z = X[features] - self.offsets[:, features, None]
+    def _scores(self, at: np.ndarray, rows: slice) -> np.ndarray:
+        """(classes, features, rows), with each of the features `left[at]` added in turn."""
+        X, variances = self.scored.X[rows].T, self.variances[:, at, None]
+        z = X[self.left[at]] - self.offsets[:, at, None]
         if self.slopes.size:
-            z -= self.slopes[:, features] @ X[list(self.columns)]
+            z -= self.slopes[:, at] @ X[list(self.columns)]
         z *= (2 * variances) ** -0.5
         np.clip(z, -density.MAX_DEVIATIONS, density.MAX_DEVIATIONS, out=z)
         z *= z
@@ -162,29 +170,23 @@ Subset = TrainedSubset | GenerativeSubset
 
 
 def empty_subset(
-    classifier: GaussianClassifier,
-    X: np.ndarray,
-    y: np.ndarray,
-    names: Sequence[object],
-    size: int,
-    fold: Fold | None = None,
+    classifier: GaussianClassifier, data: Dataset, size: int, fold: Fold | None = None
 ) -> Subset:
-    """Scored on the fold's held-out rows or, without a fold, on the training rows: all of them."""
-    train_X, train_y = (X, y) if fold is None else (X[fold[0]], y[fold[0]])
-    seen, codes = np.unique(train_y, return_inverse=True)
+    """Trained and scored on the fold's two sides or, without a fold, on all the rows."""
+    train = fold[0] if fold else ALL
+    X, y = (data.filled_from(fold[0]) if fold else data).X, data.y
+    seen, codes = np.unique(y[train], return_inverse=True)
     if len(seen) < 2:
         raise InputError(
-            f"a training fold holds only class '{names[seen[0]]}'; add rows or groups of the "
-            "other classes, or use `criterion='train'`"
+            f"a training fold holds only class '{data.classes[seen[0]]}'; add rows or groups of "
+            "the other classes, or use `criterion='train'`"
         )
-    trainer = classifier.trainer(train_X, codes, [names[code] for code in seen], size)
-    if fold is None:
-        scored = ScoredRows(X, codes, 0, -np.inf)
-    else:
-        test = fold[1][np.isin(y[fold[1]], seen)]
-        scored = ScoredRows(
-            X[test], seen.searchsorted(y[test]), len(fold[1]) - len(test), LOG_FLOOR
-        )
+    trainer = classifier.trainer(X[train], codes, [data.classes[code] for code in seen], size)
+    scored = ScoredRows(trainer.X, codes, 0, -np.inf)
+    if fold:
+        known = fold[1][np.isin(y[fold[1]], seen)]
+        unseen = len(fold[1]) - len(known)
+        scored = ScoredRows(X[known], seen.searchsorted(y[known]), unseen, LOG_FLOOR)
     if classifier.method == "generative":
         return GenerativeSubset.empty(scored, trainer.moments)
     return TrainedSubset(scored, trainer)

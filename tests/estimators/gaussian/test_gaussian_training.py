@@ -13,7 +13,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier, density, subspace, variants
 from accentsep.estimators.gaussian.convex import Softmax
-from accentsep.estimators.gaussian.generative import estimate
+from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.objective import Objective
 
 VARIANTS = ("basic", "common", "diagonal")
@@ -57,7 +57,7 @@ def test_the_objective_is_the_loss_plus_the_divergence(variant, penalty, monkeyp
         monkeypatch.setattr(variants, "MAX_EXPANDED", 0)
         monkeypatch.setattr(density, "BLOCK_ENTRIES", 0)
     X, y = classes(rows=700)
-    objective = Objective(X, y, estimate(X, y, "abc", variant.split()[0], 0.2), penalty)
+    objective = Objective(X, y, Moments(X, y, "abc", variant.split()[0], 0.2), penalty)
     free = objective.free
     parameters = 0.3 * free * np.random.default_rng(1).normal(size=len(free))
     point, model = objective(parameters), objective.model(parameters)
@@ -73,7 +73,7 @@ def test_the_objective_is_the_loss_plus_the_divergence(variant, penalty, monkeyp
 @pytest.mark.parametrize("covariance", VARIANTS)
 def test_the_convex_form_has_the_gradient_and_the_posteriors_of_its_gaussians(covariance):
     X, y = classes()
-    softmax = Softmax(X, y, estimate(X, y, "abc", covariance, 0), covariance, 2.0)
+    softmax = Softmax(X, y, Moments(X, y, "abc", covariance, 0), 2.0)
     x = np.random.default_rng(1).normal(size=softmax.origin.size)
     numeric = approx_fprime(x, lambda x: softmax(x).value, 1e-7)
     np.testing.assert_allclose(softmax(x).gradient, numeric, atol=2e-3, rtol=1e-4)
@@ -99,12 +99,12 @@ def test_convex_matches_logistic_regression_on_quadratic_terms(d, n_classes, row
 def test_training_in_subspaces_reaches_the_minimum_in_all_parameters(rows, d, apart, monkeypatch):
     X, y = classes(3, rows, d, apart=apart)
     model = GaussianClassifier("basic", "direct", 0.97, 5, tol=1e-8)
-    assert subspace.applies(X, estimate(X, y, "abc", "basic", 0.97), 5)
+    assert subspace.applies(X, Moments(X, y, "abc", "basic", 0.97), 5)
     narrow = model.fit(X, y).gaussians_, model.minima_[0]
     monkeypatch.setattr(subspace, "MIN_DIMENSIONS", 1000)
     assert narrow[1] == pytest.approx(model.fit(X, y).minima_[0], abs=1e-4)
 
-    start = estimate(X, y, "abc", "basic", 0.97).gaussians()
+    start = Moments(X, y, "abc", "basic", 0.97).gaussians()
     reached = -bayes(narrow[0], X)[y, np.arange(rows)].sum() + 5 * divergence(start, narrow[0])
     assert reached == pytest.approx(narrow[1], abs=1e-6)
     assert model.loss_curve_[-1] < 0.9 * model.loss_curve_[0]
