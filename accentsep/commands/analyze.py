@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from accentsep.tracking.analysis import Stage
 
 MOST_RANKED = 30
-MOST_SWEPT = 200
 TUNING_ROWS = 800
 WIDE = 1000
 
@@ -128,6 +127,7 @@ def _plan(
     """The stages, sized to the table. One that cannot be split into folds is refused at once."""
     from accentsep.data.dataset import has_uneven_spread
     from accentsep.estimators.gaussian.comparison import compare_fits
+    from accentsep.separability import affordable_components
     from accentsep.spaces import ALL_COMPONENTS_ROWS, EXACT_ROWS
     from accentsep.tracking.analysis import Stage
     from accentsep.validation.splits import make_folds
@@ -147,13 +147,14 @@ def _plan(
 
     add("describe", run_describe, data=data)
     add("scatter", run_pca, data=plotted)
-    add("perceptron", run_perceptron)
+    add("perceptron", run_perceptron, repeats=max(10, min(100, 400_000 // rows)))
     add("raw", run_separability, scale="none")
     # Unless the classes separate, the figures would repeat those of the raw features.
     add("pca", run_separability, only_if="separable", space="pca")
     if rows <= EXACT_ROWS:
         add("kpca", run_separability, space="kpca")
-        add("sweep", run_sweep, n_components=MOST_SWEPT if rows > ALL_COMPONENTS_ROWS else None)
+        tested = affordable_components(rows, len(data.classes))  # so both use one decomposition
+        add("sweep", run_sweep, n_components=tested if rows > ALL_COMPONENTS_ROWS else None)
     add("ranking", run_select, max_features=MOST_RANKED if features > 2 * MOST_RANKED else None)
     add("training", compare_fits)
     add("search", run_search, data=data, scale=(), n_trials=trials, experiment=experiment)
