@@ -91,6 +91,7 @@ def _follow(owner: int) -> None:
                 time.sleep(0.3)
         os._exit(1)
 
+    gc.set_threshold(50_000)  # or imports spend a third of their time collecting garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, args=(psutil.Process(owner),), daemon=True).start()
 

@@ -13,7 +13,7 @@ import psutil
 
 from experiments.benchmarks.harness import Row, watch
 
-MODULES = ("studies", "separability", "gaussian", "interfaces", "audit")
+MODULES = ("studies", "separability", "gaussian", "interfaces", "audit", "encoding")
 
 
 def cases() -> dict:

@@ -7,7 +7,6 @@ five outer folds. The peers' features are kept in accentsep's cache folder, as i
 
 import sys
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,28 +19,12 @@ from sklearn.svm import SVC
 from accentsep import run_evaluate
 from accentsep.audio.cache import location
 from accentsep.audio.decoding import decode, to_mono
-from accentsep.audio.feature_sets.encoder import DEFAULT
 from accentsep.data import Dataset, load
 from accentsep.validation.splits import make_folds
 from experiments.benchmarks.harness import scratch_folder, table
+from experiments.benchmarks.usual_encoder import RATE, usual_whisper
 
-RATE = 16000
 SPEECH = {"accents": {}, "emodb": {"parse": "path=^(?P<speaker>..)...(?P<label>.)"}}
-
-
-@cache
-def _whisper() -> tuple:
-    from transformers import WhisperFeatureExtractor, WhisperModel
-
-    encoder = WhisperModel.from_pretrained(DEFAULT).encoder.requires_grad_(False)
-    return WhisperFeatureExtractor.from_pretrained(DEFAULT), encoder
-
-
-def usual_whisper(path: Path) -> np.ndarray:
-    """Pad or cut to 30 s, and average the last layer over all of it."""
-    front_end, encoder = _whisper()
-    inputs = front_end(to_mono(*decode(path), RATE), sampling_rate=RATE, return_tensors="pt")
-    return encoder(inputs.input_features).last_hidden_state[0].mean(dim=0).numpy()
 
 
 def egemaps(path: Path) -> np.ndarray:
