@@ -55,10 +55,10 @@ def tracked(function: Callable[P, Tracked]) -> Callable[P, Tracked]:
     def run(*args: Any, **options: Any) -> Tracked:
         from accentsep.data import load
 
-        options["data"] = load(**options)
-        from accentsep.tracking.jobs import run_tracked
+        table = load(**options)
+        from accentsep.tracking.jobs import Job, run_tracked
 
-        return run_tracked(function, options)
+        return run_tracked(Job(function, options, table))
 
     return command(run)
 

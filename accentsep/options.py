@@ -4,7 +4,8 @@ A type's constraints are checked by pydantic, for Python, the command line and c
 """
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
 
@@ -38,6 +39,20 @@ def _split_words(value: Any) -> list[str]:
     return [word for item in listed(value) for word in str(item).replace(",", " ").split()]
 
 
+def _split_tags(value: Any) -> list[str]:
+    """KEY=VALUE for each tag of a mapping, of a list, or of the one word "a=1,b=2"."""
+    if isinstance(value, Mapping):
+        tags = [f"{key}={item}" for key, item in value.items()]
+    else:
+        tags = [tag for each in listed(value) for tag in re.split(r",(?=[\w.-]+=)", str(each))]
+    for tag in tags:
+        if not re.fullmatch(r"(?s)\w[\w .-]{0,200}=.{0,5000}", tag):
+            raise ValueError("give KEY=VALUE, with letters, digits, spaces and _.- in the key")
+        if tag.startswith(("accentsep.", "mlflow.")):
+            raise ValueError("keys that start with accentsep. or mlflow. are taken")
+    return tags
+
+
 # A type checker sees what a caller may pass; at run time the value is converted to one form.
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,6 +64,7 @@ if TYPE_CHECKING:
     Several: TypeAlias = T | Sequence[T]
     Bounds = Sequence[T]
     Columns = str | int | Sequence[str | int]
+    Tags = str | Sequence[str] | Mapping[str, object]
 else:
     _MANY = Parameter(n_tokens=-1, consume_multiple=1)
     Source = Annotated[
@@ -62,6 +78,7 @@ else:
     Several = Annotated[tuple[T, ...], BeforeValidator(_split_words), _MANY]
     Bounds = Annotated[tuple[T, T], BeforeValidator(_split_words), _MANY]
     Columns = Annotated[tuple[str, ...], BeforeValidator(listed), _MANY]
+    Tags = Annotated[tuple[str, ...], BeforeValidator(_split_tags), _MANY]
 
 Folds = Annotated[int, Field(ge=2)]
 Seconds = Annotated[float, Field(ge=0.01)]
@@ -194,6 +211,11 @@ class TrackedOptions(TableOptions, total=False):
         str | None,
         Parameter(help="MLflow experiment (default: from MLflow's variables, or else accentsep)."),
     ]
+    run_name: Annotated[
+        str | None,
+        Parameter(help="The run's name in MLflow (default: from the table and options)."),
+    ]
+    tag: Annotated[Tags, Parameter(help="KEY=VALUE: tags for the run and those nested in it.")]
 
 
 def reject_unused(where: str, remedy: str, **options: object) -> None:

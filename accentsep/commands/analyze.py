@@ -81,7 +81,7 @@ def run_analyze(
     from accentsep.runtime.files import Output
     from accentsep.tracking import runs
     from accentsep.tracking.analysis import open_analysis
-    from accentsep.tracking.jobs import parameters
+    from accentsep.tracking.jobs import Job
     from accentsep.validation.narrowing import narrowed
 
     chosen = Output(output, "a report", is_report, data) if output else None
@@ -90,7 +90,9 @@ def run_analyze(
     plotted, separated, scope = narrowed(table)
     stages = _plan(table, plotted, separated, n_trials, seed, workers, experiment)
     given = {**options, "seed": seed or None, "n_trials": n_trials}
-    with open_analysis(table, seed, n_trials, experiment) as analysis:
+    own = {"output": output, "n_trials": n_trials, "seed": seed, "workers": workers}
+    job = Job(run_analyze, {"data": data, **options, **own}, table)
+    with open_analysis(job) as analysis:
         file = chosen or Output(analysis.default_report, "a report", is_report)
         sections = analysis.run(stages)
         run_ids = {name: section.run_id for name, section in sections.items() if section.run_id}
@@ -105,12 +107,12 @@ def run_analyze(
             data=table,
             scope=scope,
             sections=sections,
-            links={name: analysis.link(run_id) for name, run_id in run_ids.items()},
+            links=analysis.links(run_ids),
             command=command_line(data, given),
             versions=runs.versions(),
         )
         file.write(result.summary.files[REPORT])  # first, in case the store then fails
-        result.summary.params = parameters(run_analyze, {**given, "seed": seed, "data": table})
+        result.summary.params = job.parameters
         analysis.summarise(result.summary)
     return result
 

@@ -36,6 +36,8 @@ class SearchResult(TrackedResult):
     """The best trial's objective. None if no trial of `objective="components"` separates."""
     best_params: dict[str, Any]
     best_run_id: str
+    url: str | None = None
+    """The study's trials in MLflow's UI. None if the UI has no address yet."""
     model_uri: str | None = None
     blend: list[dict[str, Any]] = field(default_factory=list)
     """The `trial`, `run_id` and `weight` of each member of the study's model."""
@@ -51,6 +53,12 @@ class SearchResult(TrackedResult):
     held_out: str = detail()
     """What the folds held out: "rows", "speakers"."""
     importances: dict[str, float] = detail()
+    invitation: str = detail()
+    """How to get to `url`."""
+
+    @property
+    def findings(self) -> list[str]:
+        return self.summary.findings + self.invitation.splitlines()
 
 
 @command
@@ -112,6 +120,7 @@ def run_search(
     from accentsep.search.sources import Source
     from accentsep.search.starting import define
     from accentsep.search.storage import find_study
+    from accentsep.tracking.jobs import Job
     from accentsep.tracking.search import Session, run_study
     from accentsep.tracking.store import study_home
 
@@ -125,9 +134,8 @@ def run_search(
     name, definition = define(given, table, stored, lambda name: find_study(name, home, storage))
     if not stored and (stored := find_study(name, home, storage)):
         table = source.as_begun(table, stored.record, options)
-    session = Session(
-        study is not None, n_trials, timeout, workers, scheduler, storage, options.get("experiment")
-    )
+    job = Job(run_search, {"data": source.data, **options, **given}, table)
+    session = Session(study is not None, n_trials, timeout, workers, scheduler, storage, job)
     with run_study(name, definition, table, source, session) as finished:
         return _conclude(finished, register_as)
 
@@ -137,7 +145,7 @@ def _conclude(study: "OpenStudy", register_as: str | None) -> SearchResult:
     from accentsep.models.predictor import Predictor
     from accentsep.search.trials import trial_table
     from accentsep.tracking import models
-    from accentsep.tracking.search import log_study_model
+    from accentsep.tracking.search import invite, log_study_model
     from accentsep.tracking.study import RunsDeleted
 
     stored, data, tracker = study.stored, study.task.data, study.runs
@@ -148,9 +156,12 @@ def _conclude(study: "OpenStudy", register_as: str | None) -> SearchResult:
         {**trial.params, "cv_error": objective.value(trial), "run_id": trial.run_id}
         for trial in objective.front(stored.trials)
     ]
+    url, invitation = invite(study)
     result = SearchResult(
         **stored.progress(best),
         run_id=tracker.run_id,
+        url=url,
+        invitation=invitation,
         notice=data.notice or None,
         pareto_front=front or None,
         best=best,

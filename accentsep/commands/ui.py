@@ -2,20 +2,24 @@
 
 from dataclasses import dataclass
 from subprocess import Popen
-from typing import Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from pydantic import Field
 
 from accentsep.api import command
-from accentsep.options import Options
+from accentsep.errors import InputError
+from accentsep.options import Options, Storage
 from accentsep.result import Result, detail
+
+if TYPE_CHECKING:
+    from accentsep.tracking.store import Store
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class UiResult(Result):
     url: str
     server_pid: int | None
-    """None if the runs are on a tracking server, which has its own UI."""
+    """None if a server already shows these runs."""
     server: Popen[bytes] | None = detail()
 
     @property
@@ -30,17 +34,40 @@ class UiResult(Result):
 
 @command
 def run_ui(
-    *, port: Annotated[int, Field(ge=1, le=65535)] | None = None, **options: Unpack[Options]
+    *,
+    study: str | None = None,
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None,
+    storage: Storage = None,
+    **options: Unpack[Options],
 ) -> UiResult:
     """Serve MLflow's UI for these runs on this machine.
 
     Args:
+        study: Link to this study's trials, best first (default: to all runs).
         port: The port on 127.0.0.1 (default: 5000, or any free one).
     """
+    from accentsep.tracking import links
     from accentsep.tracking.server import serve
     from accentsep.tracking.store import Store
 
     store = Store(create=False)
-    address, server = (store.server, None) if store.server else serve(store, port)
-    url = f"{address}/#/experiments/{store.latest_experiment()}/runs?workflowType=machine_learning"
-    return UiResult(url=url, server_pid=server.pid if server else None, server=server)
+    page = (
+        _study_page(store, study, storage)
+        if study
+        else links.page(store, store.latest_experiment())
+    )
+    running = links.served_at(store)
+    if running and (store.server or not port or running.endswith(f":{port}")):
+        return UiResult(url=f"{running}/{page}", server_pid=None, server=None)
+    address, server = serve(store, port)
+    return UiResult(url=f"{address}/{page}", server_pid=server.pid, server=server)
+
+
+def _study_page(store: "Store", name: str, storage: str | None) -> str:
+    from accentsep.search.storage import find_study
+    from accentsep.tracking.study import find_parent, show_trials
+
+    study = find_study(name, store.home, storage)
+    if not study or not (parent := find_parent(store, study)):
+        raise InputError(f"`study` names no study here: {name!r}; see accentsep studies")
+    return show_trials(store, study, parent)

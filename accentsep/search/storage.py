@@ -5,6 +5,7 @@ the study. So a kill leaves no trial running, and at most half a line to cut off
 """
 
 import uuid
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import optuna
+from optuna.exceptions import ExperimentalWarning
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from accentsep.data import Dataset
@@ -103,10 +105,11 @@ class StoredStudy:
                 self._study.set_user_attr(_ATTRIBUTE, record)
             self.record = record
 
-    def append(self, trial: Trial) -> None:
+    def append(self, trial: Trial, run_url: str | None = None) -> None:
         trials, definition = self.trials, self.definition
         stored = to_optuna(trial, definition.space, definition.objective.metrics, as_point=False)
         stored.user_attrs = {name: getattr(trial, name) for name in _TRIAL_ATTRIBUTES}
+        stored.user_attrs |= {"run_url": run_url} if run_url else {}
         stored.datetime_start = datetime.now() - timedelta(seconds=trial.seconds + 1e-3)
         with backends.reporting(self.where):
             self._study.add_trial(stored)
@@ -127,6 +130,9 @@ def own_study(
                     raise InputError(f"study {name!r} is not accentsep's; choose another `study`")
                 record = {"format_version": FORMAT_VERSION, "id": uuid.uuid4().hex}
                 study.set_user_attr(_ATTRIBUTE, record | definition.to_record())
+            if not study.metric_names and len(study.directions) == len(metrics):
+                with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+                    study.set_metric_names([*metrics])
         yield StoredStudy(study, where, data)
 
 

@@ -5,6 +5,7 @@ import platform
 import re
 import signal
 import tempfile
+import textwrap
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -16,7 +17,7 @@ from typing import Any
 
 import mlflow
 import numpy as np
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import DatasetInput, Metric, Param, Run, RunTag
 from mlflow.utils.autologging_utils import disable_autologging
 from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.uri import is_local_uri
@@ -33,6 +34,9 @@ FORMAT_VERSION = 1
 FORMAT_TAG = "accentsep.format_version"
 PARENT_TAG = "mlflow.parentRunId"
 NOTE_TAG = "mlflow.note.content"
+NAME_TAG = "mlflow.runName"
+SOURCE_TAG = "mlflow.source.name"
+COMMAND_LINE_TAG = "accentsep.command_line"
 _LIBRARIES = ("mlflow", "numba", "numpy", "optuna", "scikit-learn", "scipy")
 
 
@@ -54,6 +58,14 @@ def markdown(sentences: list[str]) -> str:
         re.sub(r"[\\`*_\[\]<>&#|~$]", lambda c: f"&#{ord(c[0])};", s) for s in sentences
     )
     return text[:7000]
+
+
+def description(sentences: list[str], tags: Mapping[str, str], *links: str) -> dict[str, str]:
+    """The tag that opens a run's page: links, findings, and the command that repeats the run."""
+    command = textwrap.indent(tags[COMMAND_LINE_TAG], "    ")
+    parts = [" · ".join(links), markdown(sentences), "To repeat it:", command]
+    text = "\n\n".join(filter(None, parts))
+    return {NOTE_TAG: text if len(text) <= 8000 else "\n\n".join(parts[:2])}
 
 
 @cache
@@ -104,7 +116,7 @@ def start(
 ) -> Run:
     """A new run. Without a parent, it is the run that `mlflow run` opened if that is still free,
     or else it is nested in the caller's active run, if any."""
-    tags = {**_origin(), **tags, "mlflow.runName": name[:250]}
+    tags = {**_origin(), **tags, NAME_TAG: name[:250]}
     with store.reporting():
         if parent:
             tags[PARENT_TAG] = parent.info.run_id
@@ -114,9 +126,13 @@ def start(
             if active and active.info.experiment_id == experiment:
                 tags[PARENT_TAG] = active.info.run_id
             return store.client.create_run(experiment, started, tags)
-        run_id, store.launcher = store.launcher.info.run_id, None
-        store.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
-        return store.client.get_run(run_id)
+        launcher, store.launcher = store.launcher, None
+        if not re.fullmatch(
+            r"[a-z]+-[a-z]+-\d+", launcher.info.run_name
+        ):  # not one that MLflow made up
+            del tags[NAME_TAG]
+        log(store, launcher, tags=tags)
+        return store.client.get_run(launcher.info.run_id)
 
 
 def log(
@@ -127,7 +143,7 @@ def log(
     curves: Mapping[str, Mapping[int, float]] | None = None,
     tags: Mapping[str, str] | None = None,
 ) -> None:
-    """One batch. A parameter that the run has, as `mlflow run` typed it, is left as it is."""
+    """One batch. The parameters and the source that `mlflow run` gave the run are left alone."""
     series = {**{key: {0: value} for key, value in (metrics or {}).items()}, **(curves or {})}
     stamp = now()
     points = [
@@ -141,7 +157,8 @@ def log(
         for key, value in (params or {}).items()
         if value is not None and value != () and key not in run.data.params
     ]
-    new_tags = [RunTag(*tag) for tag in (tags or {}).items()]
+    kept = {SOURCE_TAG} & run.data.tags.keys()
+    new_tags = [RunTag(key, value) for key, value in (tags or {}).items() if key not in kept]
     with store.reporting():
         store.client.log_batch(run.info.run_id, points, new_params, new_tags, synchronous=True)
 
@@ -149,6 +166,11 @@ def log(
 def _as_text(value: Any) -> str:
     value = jsonable(value)
     return (" ".join(map(str, value)) if isinstance(value, list) else str(value))[:6000]
+
+
+def log_dataset(store: Store, run: Run, dataset: DatasetInput) -> None:
+    with store.reporting():
+        store.client.log_inputs(run.info.run_id, [dataset])
 
 
 def log_files(store: Store, run: Run, files: Mapping[str, bytes]) -> None:
@@ -166,16 +188,18 @@ def log_files(store: Store, run: Run, files: Mapping[str, bytes]) -> None:
                 store.client.log_artifacts(run.info.run_id, scratch)
 
 
-def read_file(store: Store, run_id: str, name: str) -> bytes | None:
-    """A file among the run's artifacts, or None if it has none of that name."""
-    with store.reporting(), tempfile.TemporaryDirectory() as scratch:
-        uri = store.client.get_run(run_id).info.artifact_uri
+def read_file(store: Store, run: Run | str, name: str) -> bytes | None:
+    """A file among the artifacts of a run or a run id, or None if it has none of that name."""
+    with store.reporting():
+        info = (store.client.get_run(run) if isinstance(run, str) else run).info
+        run_id, uri = info.run_id, info.artifact_uri
         if is_local_uri(uri, is_tracking_or_registry_uri=False):
             file = Path(local_file_uri_to_path(store.move.apply(uri) if store.move else uri), name)
             return file.read_bytes() if file.is_file() else None
         if name not in {file.path for file in store.client.list_artifacts(run_id)}:
             return None
-        return Path(store.client.download_artifacts(run_id, name, scratch)).read_bytes()
+        with tempfile.TemporaryDirectory() as scratch:
+            return Path(store.client.download_artifacts(run_id, name, scratch)).read_bytes()
 
 
 def end(store: Store, run: Run, status: str = "FINISHED", ended: int | None = None) -> None:
@@ -212,28 +236,32 @@ def running(store: Store, run: Run) -> Iterator[None]:
     end(store, run)
 
 
-def fill(store: Store, run: Run, result: Summary, tags: Mapping[str, str] | None = None) -> None:
+def fill(store: Store, run: Run, result: Summary, tags: Mapping[str, str], *links: str) -> None:
     """Log all that a result holds into an open run, its children as nested runs."""
     log_files(store, run, result.artifacts())
     for child in result.children:
-        record(store, child, tags or {}, parent=run)
-    description = {NOTE_TAG: markdown(result.findings)} if result.findings else {}
-    log(store, run, result.params, result.metrics, result.curves, description)
+        record(store, f"{child.title} ({run.info.run_name})", child, tags, parent=run)
+    note = description(result.findings, tags, *links)
+    log(store, run, result.params, result.metrics, result.curves, note)
 
 
 def record(
     store: Store,
+    name: str,
     result: Summary,
     tags: Mapping[str, str],
+    dataset: DatasetInput | None = None,
     parent: Run | None = None,
     started: int | None = None,
 ) -> Run:
     """A finished run for a finished result. A failure on the way leaves no half-made run."""
     with uninterrupted():
         launched = parent is None and store.launcher is not None
-        run = start(store, result.title, tags, parent, started)
+        run = start(store, name, tags, parent, started)
         try:
             fill(store, run, result, tags)
+            if dataset:
+                log_dataset(store, run, dataset)
         except StoreError:
             if not launched:
                 with suppress(StoreError):
@@ -243,10 +271,10 @@ def record(
     return run
 
 
-def try_to_record(store: Store, result: Summary, *args: Any, **options: Any) -> str:
+def try_to_record(store: Store, *args: Any, **options: Any) -> str:
     """As `record`, but a store that fails costs only the run, not the result: its id is empty."""
     try:
-        return record(store, result, *args, **options).info.run_id
+        return record(store, *args, **options).info.run_id
     except StoreError as error:
         note(f"Warning: the result was computed but not logged: {error}")
         return ""
@@ -255,9 +283,8 @@ def try_to_record(store: Store, result: Summary, *args: Any, **options: Any) -> 
 def record_resumption(store: Store, what: str, result: Summary, tags: Mapping[str, str]) -> None:
     """A resumed job has its own run, so the one that `mlflow run` opened gets a summary."""
     if store.launcher:
-        try_to_record(
-            store, Summary(f"resumed {what}", result.findings, metrics=result.metrics), tags
-        )
+        name = f"resumed {what}"
+        try_to_record(store, name, Summary(name, result.findings, metrics=result.metrics), tags)
 
 
 def require_known_format(run: Run) -> None:

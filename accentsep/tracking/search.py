@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from mlflow.utils.autologging_utils import disable_autologging
@@ -11,8 +11,10 @@ from mlflow.utils.autologging_utils import disable_autologging
 from accentsep.data import Dataset
 from accentsep.models.model import WEIGHTS
 from accentsep.report.wording import approximation
+from accentsep.result import jsonable
 from accentsep.runtime.console import count, note, progress
 from accentsep.runtime.memory import require_memory
+from accentsep.runtime.shell import as_words, join
 from accentsep.runtime.workers import warm_up, worker_count
 from accentsep.search import executors
 from accentsep.search.blending import Member, choose_blend, fit_blend
@@ -24,12 +26,14 @@ from accentsep.search.sampler import Sampler
 from accentsep.search.sources import Source
 from accentsep.search.storage import StoredStudy, own_study
 from accentsep.search.trials import Trial
-from accentsep.tracking import models, runs
-from accentsep.tracking.jobs import data_tags
+from accentsep.tracking import links, models, runs
+from accentsep.tracking.jobs import Job
 from accentsep.tracking.store import Store
 from accentsep.tracking.study import BLEND_TAG, StudyRuns
 
 DEFAULT_TRIALS = 60
+_FOR_ONE_CALL = ("data", "timeout", "workers", "scheduler", "storage", "register_as", "run_name")
+"""The options that a study does not remember."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Session:
     workers: int | None
     scheduler: str | None
     storage: str | None
-    experiment: str | None
+    job: Job
 
 
 @dataclass(frozen=True)
@@ -61,26 +65,26 @@ def run_study(
     """Run the trials. The block then sums them up, while the study is still this process's own."""
     task = make_task(definition.settings, data)
     with _executor(definition, task, session) as (submit, workers):
-        store = Store(session.experiment)
+        store = Store(session.job.options.get("experiment"))
         store.experiment_id()
         with own_study(name, store.home, session.storage, definition, data) as study:
             if study.definition.describe() != definition.describe():
                 raise contradiction(name, "other settings, while this command waited for it")
-            shared = {"data": data.name, "seed": definition.settings["seed"]}
-            tags = data_tags("search", data)
-            tracker = StudyRuns(store, name, study.record["id"], bool(study.trials), tags, shared)
+            budget = _budget(study, session)
+            earlier, given = study.record.get("options", {}), session.job.given
+            own = {key: jsonable(given[key]) for key in given if key not in _FOR_ONE_CALL}
+            options = {**session.job.options, **earlier, **given, "study": name, "n_trials": budget}
+            tracker = StudyRuns(store, study, replace(session.job, options=options))
+            address = links.address(store)
             with runs.running(store, tracker.parent):
-                runs.log(store, tracker.parent, {**definition.describe(), **shared, "study": name})
                 _restore(study, tracker)
                 sampler = Sampler(study.definition, study.trials, workers)
-                grid = len(sampler.cells or ()) if definition.settings["grid_points"] else None
-                earlier = study.record.get("budget") if session.is_named else None
-                budget = session.n_trials or grid or earlier or DEFAULT_TRIALS
                 study.update(
                     data=data.name,
                     source=source.to_record(store.home.parent, data),
                     notice=data.notice,
                     budget=budget,
+                    options=earlier | own,
                     run_id=tracker.run_id,
                 )
                 done = sampler.finished
@@ -90,9 +94,33 @@ def run_study(
                     for trial, files in run_trials(sampler, submit, budget, session.timeout):
                         with runs.uninterrupted():
                             trial.run_id = tracker.record(trial, files)
-                            study.append(trial)
+                            study.append(
+                                trial, address and f"{address}/{tracker.trial_page(trial.run_id)}"
+                            )
                         bar.update(trial.error is None)
                 yield OpenStudy(study, task, sampler, tracker)
+
+
+def _budget(study: StoredStudy, session: Session) -> int:
+    points = study.definition.settings["grid_points"]
+    grid = len(study.definition.space.cells(points) or ()) if points else None
+    earlier = study.record.get("budget") if session.is_named else None
+    return session.n_trials or grid or earlier or DEFAULT_TRIALS
+
+
+def invite(study: OpenStudy) -> tuple[str | None, str]:
+    """The address of the study's trials if the UI has one, and a sentence on how to get there."""
+    served = links.served_at(store := study.runs.store)
+    address = served or links.address(store)
+    url = address and f"{address}/{study.runs.page}"
+    if served:
+        return url, f"Compare its trials in MLflow: {url}"
+    where = study.stored.where
+    options = {"study": study.stored.name} | ({"storage": where} if "://" in where else {})
+    command = join(["accentsep", "ui", *as_words(options)])
+    return url, f"To compare its trials in MLflow, run: {command}" + (
+        f"\nand open {url}" if url else ""
+    )
 
 
 def log_study_model(study: OpenStudy) -> tuple[list[Member], str, str]:

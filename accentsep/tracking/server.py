@@ -3,7 +3,6 @@
 import atexit
 import http.client
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -12,19 +11,18 @@ from contextlib import closing, suppress
 import psutil
 
 from accentsep.errors import InputError, StoreError
-from accentsep.tracking.store import UI_PORT, Store
-
-_HOST = "127.0.0.1"
+from accentsep.tracking.links import DEFAULT_PORT, HOST, SERVER_LOG, free
+from accentsep.tracking.store import Store
 
 
 def serve(store: Store, port: int | None) -> tuple[str, subprocess.Popen[bytes]]:
     """Start the server, which ends with this process; return its address and its process."""
-    chosen = _free(port or UI_PORT) or (None if port else _free(0))
+    chosen = free(port or DEFAULT_PORT) or (None if port else free(0))
     if chosen is None:
         raise InputError(f"port {port} is in use; choose another `port`")
     store.mend()  # or the UI would look for the artifacts of a moved folder at the old place
-    log = store.home / "ui.log"
-    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--host", _HOST]
+    log = store.home / SERVER_LOG
+    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--host", HOST]
     # The URI is not an argument, because other users can read those, and it may hold a password.
     uri = {"MLFLOW_BACKEND_STORE_URI": store.location.uri}
     with store.reporting(), log.open("wb") as output:
@@ -41,17 +39,11 @@ def serve(store: Store, port: int | None) -> tuple[str, subprocess.Popen[bytes]]
         if server.poll() is not None:
             raise StoreError(f"MLflow's server stopped as it started; {log} says why")
         time.sleep(0.2)
-    return f"http://{_HOST}:{chosen}", server
-
-
-def _free(port: int) -> int | None:
-    with suppress(OSError), socket.create_server((_HOST, port)) as probe:
-        return probe.getsockname()[1]
-    return None
+    return f"http://{HOST}:{chosen}", server
 
 
 def _answers(port: int) -> bool:
-    with suppress(OSError), closing(http.client.HTTPConnection(_HOST, port, timeout=2)) as probe:
+    with suppress(OSError), closing(http.client.HTTPConnection(HOST, port, timeout=2)) as probe:
         probe.request("GET", "/health")
         return probe.getresponse().status == 200
     return False

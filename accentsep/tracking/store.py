@@ -21,7 +21,6 @@ from accentsep.tracking import database
 from accentsep.tracking.location import digest, locate
 
 DEFAULT_EXPERIMENT = "accentsep"
-UI_PORT = 5000
 STUDY_TAG = "accentsep.study_id"
 _HOME_TAG = "accentsep.home"
 _BUSY_SECONDS = 120
@@ -205,19 +204,11 @@ class Store:
         uri = self.location.uri
         return redact(uri).rstrip("/") if uri.startswith(("http://", "https://")) else None
 
-    def link(self, experiment_id: str, run_id: str) -> str:
-        """The run's page: on the tracking server, or where `accentsep ui` serves it."""
-        return f"{self.server or f'http://127.0.0.1:{UI_PORT}'}/{run_page(experiment_id, run_id)}"
-
 
 def study_home() -> Path:
     """`Store().home`, for a command that needs only the studies."""
     location = locate()
     return Store(create=False).home if location.workspace else location.home
-
-
-def run_page(experiment_id: str, run_id: str) -> str:
-    return f"#/experiments/{experiment_id}/runs/{run_id}"
 
 
 def _all_pages(search: Callable[..., Any]) -> list[Any]:
