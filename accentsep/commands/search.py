@@ -177,8 +177,6 @@ def _conclude(study: "OpenStudy", register_as: str | None) -> SearchResult:
         if fitted := models.fetch(tracker.store, source):
             result.model = Predictor(fitted, data)
         if register_as:
-            result.registered_uri = models.register(
-                tracker.store, result.model_uri, source, register_as
-            )
+            result.registered_uri = models.register(tracker.store, result.model_uri, register_as)
     tracker.summarise(result.summary, len(stored.trials), result.best_run_id, result.model_uri)
     return result

@@ -1,6 +1,7 @@
 """How accentsep wants MLflow to behave. MLflow takes these settings only from the environment."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,15 +14,24 @@ _MLFLOW = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
+_lock = threading.Lock()
+_added: set[str] = set()
+_open_blocks = 0
 
 
 @contextmanager
 def mlflow_settings() -> Iterator[None]:
-    """Set, for this block only, each of the variables that the user has not set."""
-    added = {name: value for name, value in _MLFLOW.items() if name not in os.environ}
-    os.environ.update(added)
+    """Set each of the variables that the user has not set, until no thread is in such a block."""
+    global _open_blocks
+    with _lock:
+        _open_blocks += 1
+        unset = {name: value for name, value in _MLFLOW.items() if name not in os.environ}
+        _added.update(unset)
+        os.environ.update(unset)
     try:
         yield
     finally:
-        for name in added:
-            os.environ.pop(name, None)
+        with _lock:
+            _open_blocks -= 1
+            while _added and not _open_blocks:
+                os.environ.pop(_added.pop(), None)

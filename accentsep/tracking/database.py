@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.utils.file_utils import local_file_uri_to_path
+from sqlalchemy import Connection, Engine, event
 
 _LOCATIONS = [
     ("experiments", "artifact_location"),
@@ -37,7 +38,17 @@ def _create(database: Path, home: Path) -> None:
     """Build it under another name, so that a kill never leaves half a schema under the real one."""
     with tempfile.TemporaryDirectory(prefix="accentsep-") as scratch:
         draft = Path(scratch, "draft.db")
-        SqlAlchemyStore(sqlite_uri(draft), home.as_uri()).engine.dispose()
+
+        def skip_syncing(connection: Connection) -> None:
+            """MLflow's migrations would wait for the disk after every statement."""
+            if connection.engine.url.database == draft.as_posix():
+                connection.connection.execute("PRAGMA synchronous = OFF")
+
+        event.listen(Engine, "engine_connect", skip_syncing)
+        try:
+            SqlAlchemyStore(sqlite_uri(draft), home.as_uri()).engine.dispose()
+        finally:
+            event.remove(Engine, "engine_connect", skip_syncing)
         staged = home / ".database.new"
         with staged.open("wb") as file:
             file.write(draft.read_bytes())

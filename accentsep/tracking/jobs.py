@@ -128,6 +128,6 @@ def run_tracked(job: Job) -> Any:
     result.notice = job.data.notice or None
     summary = result.summary
     summary.params = job.parameters | summary.params
-    name = job.run_name(f"{summary.title},")
+    name = job.run_name(job.command)
     result.run_id = runs.try_to_record(store, name, summary, job.tags, job.dataset, started=started)
     return result

@@ -2,7 +2,6 @@
 
 import json
 import socket
-from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import urlencode
 
@@ -54,14 +53,34 @@ def study_page(store: Store, experiment_id: str, parent_id: str) -> str:
 
 
 def save_study_view(
-    store: Store, parent: Run, name: str, metric: str, columns: Sequence[str]
+    store: Store, parent: Run, name: str, scores: list[str], choices: list[str], numbers: list[str]
 ) -> None:
-    """Save what `study_page` shows: the parent's children alone, with the lowest `metric` first."""
+    """Save what `study_page` shows: the parent's children alone, by the first of `scores`.
+
+    The searched `numbers` are shown from the metrics, which sort by size, and each gets a chart.
+    """
+    columns = [f"metrics.`{key}`" for key in scores] + [f"params.`{key}`" for key in choices]
+    columns += [f"metrics.`{key}`" for key in numbers if key not in scores]
+    charts = [
+        {
+            "uuid": key,
+            "type": "SCATTER",
+            "metricSectionId": "searched",
+            "xaxis": {"type": "METRIC", "key": "log10_gamma" if key == "gamma" else key},
+            "yaxis": {"type": "METRIC", "key": scores[0]},
+        }
+        for key in numbers
+    ]
     state = {
         "searchFilter": f"tags.`mlflow.parentRunId` = '{parent.info.run_id}'",
-        "orderByKey": f"metrics.`{metric}`",
+        "orderByKey": columns[0],
         "orderByAsc": True,
         "selectedColumns": columns,
+        "columnOrder": columns,
+        "columnWidths": dict.fromkeys(columns, 90),
+        "runsHiddenMode": "SHOW_ALL",
+        "compareRunCharts": charts,
+        "compareRunSections": [{"uuid": "searched", "name": "What was searched", "display": True}],
     }
     view = {"name": name, "createdAt": parent.info.start_time, "state": json.dumps(state)}
     experiment_id, key = parent.info.experiment_id, f"mlflow.sharedViewState.{parent.info.run_id}"

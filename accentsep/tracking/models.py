@@ -1,14 +1,17 @@
 """Log, register and fetch models. What is stored is `weights.npz`, never a pickle."""
 
+import json
 import re
+import shutil
 import tempfile
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import NamedTuple
 
 import mlflow.artifacts
 import mlflow.pyfunc
 import pandas as pd
-from mlflow.entities import LoggedModelOutput, LoggedModelStatus, Run
+from mlflow.entities import Dataset, LoggedModelOutput, LoggedModelStatus, Metric, Run
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model as ModelFile
 from mlflow.models import infer_signature
@@ -25,18 +28,31 @@ from accentsep.tracking import runs
 from accentsep.tracking.store import Store
 from accentsep.tracking.study import BLEND_TAG, weights_run_id
 
-_NAME = "accentsep"
+_ABOUT_VERSIONS = "Classifiers from accentsep. Each version names its table, classes and scores."
+_OLD_NAME = "accentsep"
+_STUDY_TAG = "accentsep.study"
 _load_pyfunc = pyfunc._load_pyfunc
 """Models that version 0.1.0 logged name this module as their loader."""
 
 
-def log_model(store: Store, run_id: str) -> str:
+class Card(NamedTuple):
+    """What MLflow shows of a model."""
+
+    name: str
+    description: list[str]
+    scores: dict[str, float]
+    table: Dataset
+
+
+def log_model(store: Store, run_id: str, card: Card) -> str:
     """The URI of the MLflow model of a run's weights, which is logged unless it exists."""
     client = store.client
     with store.reporting(), tempfile.TemporaryDirectory() as scratch:
         run = client.get_run(run_id)
-        where = f"source_run_id = '{run_id}' and name = '{_NAME}'"
+        where = f"source_run_id = '{run_id}'"
         for earlier in client.search_logged_models([run.info.experiment_id], where):
+            if earlier.name != _OLD_NAME and _STUDY_TAG not in earlier.tags:
+                continue  # the user's own
             if earlier.status != LoggedModelStatus.READY:
                 client.delete_logged_model(earlier.model_id)  # a kill left it unfinished
             elif earlier.tags.get(BLEND_TAG) == run.data.tags.get(BLEND_TAG):
@@ -54,15 +70,20 @@ def log_model(store: Store, run_id: str) -> str:
         either = {*schema.features, pyfunc.AUDIO} if audio else set()
         names = dict.fromkeys([*made_up, *either])
         signature.inputs = Schema([ColSpec(AnyType(), name, name not in either) for name in names])
-        tags = {k: v for k, v in run.data.tags.items() if k in ("accentsep.notice", BLEND_TAG)}
+        inherited = ("mlflow.user", runs.SOURCE_TAG, "accentsep.notice", _STUDY_TAG, BLEND_TAG)
+        tags = {key: run.data.tags[key] for key in inherited if key in run.data.tags}
+        tags[runs.NOTE_TAG] = runs.markdown(card.description)
+        name = re.sub(r"[/:.%\"']", "-", card.name)
         logged = client.create_logged_model(
-            run.info.experiment_id, _NAME, run_id, tags, run.data.params
+            run.info.experiment_id, name, run_id, tags, run.data.params
         )
+        code, unneeded = Path(scratch, "accentsep"), shutil.ignore_patterns("__pycache__", "*.npz")
+        shutil.copytree(Path(accentsep.__file__).parent, code, ignore=unneeded)
         mlflow.pyfunc.save_model(
             folder,
             loader_module=pyfunc.__name__,
             data_path=str(weights),
-            code_paths=[str(Path(accentsep.__file__).parent)],
+            code_paths=[str(code)],
             mlflow_model=ModelFile(run_id=run_id, model_id=logged.model_id),
             signature=signature,
             input_example=made_up,
@@ -70,6 +91,11 @@ def log_model(store: Store, run_id: str) -> str:
         )
         client.log_model_artifacts(logged.model_id, str(folder))
         client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
+        table = {"dataset_name": card.table.name, "dataset_digest": card.table.digest}
+        scores = [
+            Metric(*each, runs.now(), 0, logged.model_id, **table) for each in card.scores.items()
+        ]
+        client.log_batch(run_id, scores, synchronous=True)
         client.finalize_logged_model(logged.model_id, LoggedModelStatus.READY)
     return logged.model_uri
 
@@ -82,22 +108,30 @@ def _pinned(name: str) -> str:
         return name
 
 
-def register(store: Store, model_uri: str, run_id: str, name: str) -> str:
+def register(store: Store, model_uri: str, name: str) -> str:
     """The URI of the model's version under `name`; a model that has one gets no second."""
     client, model_id = store.client, model_uri.removeprefix("models:/")
     with store.reporting():
         try:
-            client.create_registered_model(name)
+            client.create_registered_model(name, description=_ABOUT_VERSIONS)
         except MlflowException as error:
             if error.error_code == "INVALID_PARAMETER_VALUE":
                 raise InputError(f"`register_as` cannot be {name!r}: {error.message}") from None
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
+        model = client.get_logged_model(model_id)
+        run_id, description = model.source_run_id, model.tags.get(runs.NOTE_TAG)
+        tags = {score.key: f"{score.value:.4g}" for score in model.metrics or ()}
         versions = client.search_model_versions(f"run_id = '{run_id}'")
-        found = [each for each in versions if (each.name, each.source) == (name, model_uri)] or [
-            client.create_model_version(name, model_uri, run_id, model_id=model_id)
-        ]
-    return f"models:/{name}/{found[0].version}"
+        same = [each for each in versions if each.source == model_uri]
+        if not (found := next((each for each in same if each.name == name), None)):
+            found = client.create_model_version(
+                name, model_uri, run_id, tags, description=description, model_id=model_id
+            )
+            # Or the model's own page would say "Not registered".
+            listed = [{"name": each.name, "version": each.version} for each in (*same, found)]
+            client.set_logged_model_tags(model_id, {"mlflow.modelVersions": json.dumps(listed)})
+    return f"models:/{name}/{found.version}"
 
 
 def read(path: Path) -> Model | None:

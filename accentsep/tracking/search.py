@@ -12,12 +12,12 @@ from accentsep.data import Dataset
 from accentsep.models.model import WEIGHTS
 from accentsep.report.wording import approximation
 from accentsep.result import jsonable
-from accentsep.runtime.console import count, note, progress
+from accentsep.runtime.console import count, listing, note, progress
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.shell import as_words, join
 from accentsep.runtime.workers import warm_up, worker_count
 from accentsep.search import executors
-from accentsep.search.blending import Member, choose_blend, fit_blend
+from accentsep.search.blending import MOST_CANDIDATES, Member, choose_blend, fit_blend
 from accentsep.search.definition import Definition, contradiction, make_task
 from accentsep.search.loop import Submit, run_trials
 from accentsep.search.objectives import Task
@@ -25,11 +25,11 @@ from accentsep.search.objectives.held_out import HELD_OUT
 from accentsep.search.sampler import Sampler
 from accentsep.search.sources import Source
 from accentsep.search.storage import StoredStudy, own_study
-from accentsep.search.trials import Trial
 from accentsep.tracking import links, models, runs
 from accentsep.tracking.jobs import Job
 from accentsep.tracking.store import Store
 from accentsep.tracking.study import BLEND_TAG, StudyRuns
+from accentsep.validation.scores import Scores, score
 
 DEFAULT_TRIALS = 60
 _FOR_ONE_CALL = ("data", "timeout", "workers", "scheduler", "storage", "register_as", "run_name")
@@ -126,24 +126,44 @@ def invite(study: OpenStudy) -> tuple[str | None, str]:
 def log_study_model(study: OpenStudy) -> tuple[list[Member], str, str]:
     """The members of the study's model, the run that holds its weights, and its MLflow URI."""
     store, task, parent = study.runs.store, study.task, study.runs.parent
-
-    def held_out(trial: Trial) -> np.ndarray | None:
-        content = store.has_run(trial.run_id) and runs.read_file(store, str(trial.run_id), HELD_OUT)
-        return np.load(io.BytesIO(content))["probabilities"] if content else None
-
     picks, best = study.stored.definition.picks, study.stored.best_trial(store.has_run)
-    trials = study.stored.trials if picks > 1 else [best]
-    members = choose_blend(task, trials, picks, held_out)  # type: ignore[arg-type]
-    if picks == 1:
-        run_id = str(members[0].trial.run_id)
-        return members, run_id, models.log_model(store, run_id)
+    trials = task.objective.ranked(study.stored.trials)[:MOST_CANDIDATES] if picks > 1 else [best]
+    listed = ", ".join(f"'{trial.run_id}'" for trial in trials)  # type: ignore[union-attr]
+    found = store.find([parent.info.experiment_id], f"attributes.run_id IN ({listed})")
+    probabilities = {
+        run.info.run_id: np.load(io.BytesIO(content))["probabilities"]
+        for run in found
+        if picks > 1 and (content := runs.read_file(store, run, HELD_OUT))
+    }
+    members = choose_blend(task, trials, picks, lambda t: probabilities.get(t.run_id))  # type: ignore[arg-type]
+    run_id = str(members[0].trial.run_id) if picks == 1 else parent.info.run_id
     recipe = ", ".join(f"{weight:.3f} x trial {trial.number}" for trial, weight in members)
-    if parent.data.tags.get(BLEND_TAG) != recipe:
+    if picks > 1 and parent.data.tags.get(BLEND_TAG) != recipe:
         with disable_autologging():
             weights = fit_blend(task, members, task.data).to_bytes()
         runs.log_files(store, parent, {WEIGHTS: weights})
         runs.log(store, parent, tags={BLEND_TAG: recipe})
-    return members, parent.info.run_id, models.log_model(store, parent.info.run_id)
+    return members, run_id, models.log_model(store, run_id, _card(study, members, probabilities))
+
+
+def _card(study: OpenStudy, members: list[Member], held_out: dict[str, np.ndarray]) -> models.Card:
+    data, name, first = study.task.data, study.stored.name, members[0].trial
+    scores = {key: first.metrics.get(f"cv_{key}") for key in Scores._fields}
+    if len(members) > 1:
+        mean = sum(weight * held_out[str(trial.run_id)] for trial, weight in members)
+        scores = score(data.y, np.log(np.maximum(mean, 1e-30)))._asdict()
+    parts = [f"trial {t.number} ({t.abbreviate()}), weight {weight:.2f}" for t, weight in members]
+    description = [
+        f"Tells apart {listing(data.classes, 20)} from {count(len(data.features), 'feature')}. "
+        f"Study {name} fitted it to the {count(len(data.y), 'row')} of {data.name}.",
+        f"Its cross-validated error is {scores['error']:.1%}. The same folds chose the model, so "
+        "that flatters it: accentsep evaluate gives the accuracy to expect.",
+        f"It is made of: {listing(parts, 15, '; ')}.",
+        *filter(None, [data.notice]),
+    ]
+    kind = f"blend-of-{len(members)}" if len(members) > 1 else f"trial-{first.number}"
+    known = {f"model_cv_{key}": value for key, value in scores.items() if value is not None}
+    return models.Card(f"{name}-{kind}", description, known, study.runs.dataset)
 
 
 @contextmanager

@@ -80,19 +80,18 @@ def show_trials(store: Store, study: StoredStudy, parent: Run) -> str:
     """The page of the study's trials: best first, with their scores and what was searched."""
     objective, searched = study.definition.objective, study.definition.space.searched.values()
     scores = [*objective.metrics, *(_SCORES if objective.trains_model else ())]
-    # As metrics, numbers are shown rounded and sort by size.
-    columns = [f"metrics.`{name}`" for name in scores] + [
-        f"{'params' if any(isinstance(c, str) for c in each.choices) else 'metrics'}.`{each.name}`"
-        for each in searched
-    ]
-    links.save_study_view(store, parent, study.name, scores[0], [*dict.fromkeys(columns)])
+    numbers = [each.name for each in searched if not any(isinstance(c, str) for c in each.choices)]
+    words = [each.name for each in searched if each.name not in numbers]
+    links.save_study_view(
+        store, parent, study.name, *([*dict.fromkeys(names)] for names in (scores, words, numbers))
+    )
     return links.study_page(store, parent.info.experiment_id, parent.info.run_id)
 
 
 class StudyRuns:
     def __init__(self, store: Store, study: StoredStudy, job: Job) -> None:
         """Find the study's parent run, or start it."""
-        self.store, self._name = store, study.name
+        self.store, self._name, self.dataset = store, study.name, job.dataset.dataset
         seed = study.definition.settings["seed"]
         self._params = {"study": study.name, "data": job.data.name, "seed": seed}
         self._tags = {**job.tags, "accentsep.study": study.name}
