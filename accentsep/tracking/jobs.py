@@ -41,13 +41,12 @@ class Job:
     @property
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults, without passwords."""
-        defaults = self._defaults() | {"data": None}
-        return {
-            key: redact(value) if isinstance(value, str) else value
-            for key, value in self.options.items()
-            if key != "within"
-            and not (is_typable(value) and listed(value) in ((), listed(defaults.get(key))))
-        }
+        defaults, given = self._defaults() | {"data": None}, {}
+        for key in sorted(self.options.keys() - {"within"}, key=lambda key: (key != "data", key)):
+            value = self.options[key]
+            if not is_typable(value) or listed(value) not in ((), listed(defaults.get(key))):
+                given[key] = redact(value) if isinstance(value, str) else value
+        return given
 
     def run_name(self, title: str) -> str:
         """The user's own, or else the title with the table and the options that were given."""

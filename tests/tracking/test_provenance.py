@@ -26,7 +26,7 @@ def test_a_run_records_its_table_its_options_and_a_command_that_repeats_it(cli, 
     (folder / "c.toml").write_text('scale = "standard"\nna_values = [-999, 7]\n[tag]\nlab = "a=b"')
     first = cli("pca", "--data", "my table.csv", "--drop", "it's w", "--config", "c.toml", "--json")
     run = client.get_run(first.json["run_id"])
-    assert run.info.run_name.startswith("pca my table.csv --scale standard")
+    assert run.info.run_name.startswith("pca my table.csv --drop it's w")
     assert run.data.tags["lab"] == "a=b"
     resolved = {"label": "label", "group": "speaker", "missing": "error", "drop": "it's w"}
     assert resolved.items() <= run.data.params.items()
@@ -37,14 +37,14 @@ def test_a_run_records_its_table_its_options_and_a_command_that_repeats_it(cli, 
     (folder / "c.toml").unlink()
     again = repeat(cli, run)
     assert again | {"run_id": run.info.run_id} == first.json
-    assert client.get_run(again["run_id"]).data == run.data
+    assert client.get_run(again["run_id"]).data.to_dictionary() == run.data.to_dictionary()
 
 
 def test_a_table_in_memory_gives_a_python_call(client):
     run = client.get_run(accentsep.run_pca(data=blobs(), scale="standard", run_name="v").run_id)
     assert run.info.run_name == "v"
     assert run.data.tags["accentsep.command_line"] == (
-        "accentsep.run_pca(data=..., scale='standard', run_name='v')"
+        "accentsep.run_pca(data=..., run_name='v', scale='standard')"
     )
 
 
