@@ -15,6 +15,7 @@ import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
 
 from accentsep.cli import main  # noqa: E402
+from tests.support import free_port  # noqa: E402
 
 settings.register_profile(
     "quick",
@@ -81,6 +82,8 @@ def folder(tmp_path, monkeypatch, empty_database):
     shutil.copy(empty_database, place)
     monkeypatch.chdir(place)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user-data"))
+    # Links must not depend on whether another test is serving the UI.
+    monkeypatch.setattr("accentsep.tracking.links.DEFAULT_PORT", free_port())
     return place
 
 

@@ -59,7 +59,9 @@ def test_an_interrupted_analysis_resumes_and_ends_in_an_offline_page(cli, client
         content = base64.b64decode(source.removeprefix("data:image/png;base64,"))
         Image.open(io.BytesIO(content)).verify()
     links = " ".join(attributes["href"] for tag, attributes in page.tags if tag == "a")
-    assert set(re.findall(r"runs/(\w+)", links)) == set(result["runs"].values())
+    assert set(re.findall(r"(?:runs/|viewStateShareKey=)(\w+)", links)) == set(
+        result["runs"].values()
+    )
     accuracy = result["scores"]["groups"]["accentsep"]["accuracy"]
     assert f"Unseen speakers: expect {accuracy:.1%}" in page.text
 

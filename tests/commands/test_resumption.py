@@ -107,7 +107,7 @@ def test_commands_started_together_in_an_empty_folder_harm_nothing(folder, table
             for name in ("s", "s", "t")
         ]
         results = [json.loads(process.communicate(timeout=200)[0]) for process in processes]
-    assert results[0] == results[1]
+    assert results[0] | {"url": None} == results[1] | {"url": None}  # that depends on free ports
     for result in results:
         assert_stores_agree(Store().client, result, 4)
 
