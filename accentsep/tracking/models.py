@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mlflow.artifacts
 import mlflow.pyfunc
@@ -91,7 +91,10 @@ def log_model(store: Store, run_id: str, card: Card) -> str:
         )
         client.log_model_artifacts(logged.model_id, str(folder))
         client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
-        table = {"dataset_name": card.table.name, "dataset_digest": card.table.digest}
+        table: dict[str, Any] = {
+            "dataset_name": card.table.name,
+            "dataset_digest": card.table.digest,
+        }
         scores = [
             Metric(*each, runs.now(), 0, logged.model_id, **table) for each in card.scores.items()
         ]
