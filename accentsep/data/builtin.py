@@ -20,15 +20,11 @@ from accentsep.runtime.files import write_whole
 
 DEMO = "demo"
 DEMO_PATH = Path(__file__).with_name("demo.csv")
-DEMO_NOTICE = (
-    "The demo table is synthesised speech, not real speakers. "
-    "Use --data uci-accent for the real table."
-)
-
 SENTENCES = "demo-sentences"
 SENTENCES_PATH = Path(__file__).with_name("demo_sentences.npz")
 NOTICES = {
-    DEMO: DEMO_NOTICE,
+    DEMO: "The demo table is synthesised speech, not real speakers. "
+    "Use --data uci-accent for the real table.",
     SENTENCES: "The demo-sentences table is synthesised speech, not real speakers. "
     "Give --data a folder of your own recordings.",
 }

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,12 @@ from accentsep.errors import InputError
 from accentsep.options import listed, reject_unused
 from accentsep.runtime import console
 from accentsep.runtime.console import count, listing
+
+if TYPE_CHECKING:
+    from accentsep.models import model
+
+Schema: TypeAlias = "Dataset | model.Schema"
+"""What a model was fitted on."""
 
 
 class Rows(NamedTuple):
@@ -47,23 +53,6 @@ class Rows(NamedTuple):
         if found := known.get(name.casefold()) or known.get(f"column {name}"):
             return self.text[found].to_numpy()
         raise InputError(f"the new rows have no column {quote(name)} to group them by; add it")
-
-
-class Schema(Protocol):
-    """What a model was fitted on: a `Dataset`, or the description stored with a model."""
-
-    @property
-    def features(self) -> Sequence[str]: ...
-    @property
-    def classes(self) -> Sequence[str]: ...
-    @property
-    def label(self) -> str: ...
-    @property
-    def positive(self) -> str | None: ...
-    @property
-    def audio(self) -> dict[str, Any] | None: ...
-    @property
-    def fill(self) -> dict[str, float] | None: ...
 
 
 def load_rows(

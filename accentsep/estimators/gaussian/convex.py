@@ -8,8 +8,7 @@ from accentsep.errors import InputError
 from accentsep.estimators.gaussian import density
 from accentsep.estimators.gaussian.density import Gaussians, invert, whiten
 from accentsep.estimators.gaussian.generative import Moments
-from accentsep.estimators.gaussian.objective import Fit
-from accentsep.estimators.gaussian.optimiser import Point, Solve, minimise
+from accentsep.estimators.gaussian.optimiser import Fit, Point, Solve, minimise
 from accentsep.estimators.gaussian.terms import (
     Whitening,
     count_terms,
@@ -57,10 +56,7 @@ class Softmax:
         self.own = density.true_indices(y)
         self.origin = self.coefficients(self.start)
         variances = np.ones(len(self.terms))
-        if covariance != "common":
-            variances[1 + self.d :] = (
-                2 / triangle_indices(self.d)[1] if covariance == "basic" else 2
-            )
+        variances[1 + self.d :] = 2 / triangle_indices(self.d)[1] if covariance == "basic" else 2
         variances[0] = 0
         self.ridge = penalty * variances
 
@@ -73,17 +69,15 @@ class Softmax:
         return Point(x, loss + 0.5 * float(np.vdot(ridge_gradient, change)), gradient.ravel(), loss)
 
     def train(self, model: Gaussians, max_iter: int, tol: float) -> Fit:
-        change = np.zeros_like(self.origin)
-        if model is not self.start:
-            change = self.coefficients(model) - self.origin
+        change = self.coefficients(model) - self.origin
         # Newton's method is slow among confident errors: start from zero coefficients if better.
         x, zero = _centred(change).ravel(), _centred(-self.origin)
         at_zero = len(self.own) * np.log(len(zero)) + 0.5 * np.vdot(zero, self.ridge * zero)
         if not self(x).value <= at_zero:
             x = zero.ravel()
-        descent = minimise(self, x, self._precondition, max_iter, tol)
-        model = self.model(self.origin + descent.end.x.reshape(self.origin.shape))
-        return Fit(model, descent.end.value, descent.losses, descent.converged)
+        end, losses, converged = minimise(self, x, self._precondition, max_iter, tol)
+        model = self.model(self.origin + end.x.reshape(self.origin.shape))
+        return Fit(model, end.value, losses, converged)
 
     def coefficients(self, model: Gaussians) -> np.ndarray:
         """(classes, terms) whose softmax gives the model's posteriors."""
@@ -114,7 +108,7 @@ class Softmax:
             spectrum = np.linalg.eigvalsh(precisions)
             least = max(MIN_PRECISION, 1e-9 * np.abs(spectrum).max())
             precisions += max(least - 2 * spectrum.min(), 0) * np.eye(d)
-            factors = density.upper_cholesky(precisions)
+            factors = np.flip(np.linalg.cholesky(np.flip(precisions, (1, 2))), (1, 2))  # upper
         inverses = invert(factors)
         shifts = whiten(linear, inverses if inverses.ndim == 2 else inverses.mT)
         log_dets = np.log(density.diagonals(factors)).sum(axis=1)
@@ -128,20 +122,16 @@ class Softmax:
         n_classes, p = self.origin.shape
         unknowns = (n_classes - 1) * p
         is_small = unknowns <= ALWAYS_NEWTON or n_classes == 2
-        if is_small or (unknowns <= MAX_NEWTON and iteration >= BLOCK_ITERATIONS):
-            return self._newton(), 4 + unknowns // 100
-        return self._block_diagonal(), 5 + p // 20
-
-    def _posteriors(self) -> np.ndarray:
         posteriors = self.residuals.copy()
         posteriors.reshape(-1)[self.own] += 1
-        return posteriors
+        if is_small or (unknowns <= MAX_NEWTON and iteration >= BLOCK_ITERATIONS):
+            return self._newton(posteriors), 4 + unknowns // 100
+        return self._block_diagonal(posteriors), 5 + p // 20
 
-    def _newton(self) -> Solve:
+    def _newton(self, posteriors: np.ndarray) -> Solve:
         """The inverse Hessian, with the last class fixed, since only differences matter."""
         n_classes, p = self.origin.shape
         k = n_classes - 1
-        posteriors = self._posteriors()
         uncertainty = 1 - posteriors.max(axis=0)
         rows = np.flatnonzero(uncertainty >= 1e-9 * uncertainty.mean())
         hessian = np.zeros((k * p, k * p))
@@ -165,9 +155,8 @@ class Softmax:
 
         return solve
 
-    def _block_diagonal(self) -> Solve:
+    def _block_diagonal(self, posteriors: np.ndarray) -> Solve:
         """The inverse of the Hessian's diagonal blocks."""
-        posteriors = self._posteriors()
         roots = []
         for weights in posteriors * (1 - posteriors):
             rows = weights >= 1e-2 * weights.mean()

@@ -40,11 +40,9 @@ class Gaussians(NamedTuple):
 
     def extended(self, mean: float, variance: float) -> Self:
         """The model with one more dimension, alike in every class, so that it cancels."""
-        n_classes, d = self.means.shape
-        factors = np.zeros((len(self.factors), *[d + 1] * (self.factors.ndim - 1)))
-        factors[(slice(None), *[slice(d)] * (factors.ndim - 1))] = self.factors
+        factors = np.pad(self.factors, [(0, 0)] + [(0, 1)] * (self.factors.ndim - 1)).copy()
         factors.reshape(len(factors), -1)[:, -1] = variance**-0.5
-        means = np.column_stack([self.means, np.full(n_classes, mean)])
+        means = np.column_stack([self.means, np.full(len(self.means), mean)])
         return self._replace(means=means, factors=factors)
 
     def scores(self, X: np.ndarray) -> np.ndarray:
@@ -52,10 +50,8 @@ class Gaussians(NamedTuple):
         with np.errstate(over="ignore", invalid="ignore"):
             scores = self._scores(X)
             if not np.isfinite(scores.sum()):
-                centre, reach = (
-                    median_centre(self.means),
-                    MAX_DEVIATIONS / self.diagonals.max(axis=0),
-                )
+                centre = median_centre(self.means)
+                reach = MAX_DEVIATIONS / self.diagonals.max(axis=0)
                 scores = self._scores(np.clip(X, centre - reach, centre + reach))
         return scores
 
@@ -113,9 +109,9 @@ def unwhiten(vectors: np.ndarray, factors: np.ndarray) -> np.ndarray:
     return np.array([dtrsv(U.T, vector, lower=True) for vector, U in zip(vectors, cycle(factors))])
 
 
-def upper_cholesky(precisions: np.ndarray) -> np.ndarray:
-    """Upper triangular factors U, with U U' equal to each precision."""
-    return np.linalg.cholesky(precisions[:, ::-1, ::-1])[:, ::-1, ::-1].copy()
+def compose(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The product of two stacks of triangular, or diagonal, factors."""
+    return first * second if first.ndim == 2 else first @ second
 
 
 def invert(factors: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from accentsep.estimators.gaussian import convex, density
 from accentsep.estimators.gaussian.density import Gaussians
 from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.methods import Trainer
-from accentsep.estimators.gaussian.optimiser import min_gain
+from accentsep.estimators.gaussian.optimiser import Fit, min_gain
 from accentsep.estimators.gaussian.threads import one_thread
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.parameters import (
@@ -74,31 +74,24 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
 
     @one_thread()
     def fit(self, X: Any, y: Any) -> Self:
-        if (
-            type(y) is np.ndarray
-            and y.dtype.kind in LABEL_KINDS
-            and y.shape == getattr(X, "shape", ())[:1]
-        ):
+        is_plain = type(y) is np.ndarray and y.dtype.kind in LABEL_KINDS
+        if is_plain and y.shape == getattr(X, "shape", ())[:1]:
             X = check_rows(self, X)
         else:
             X, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, codes = encode(y)
         trainer = self.trainer(X, codes, self.classes_)
         self.shrinkage_ = trainer.moments.shrinkage
-        if self.method == "generative":
-            self.gaussians_ = trainer.moments.gaussians()
-            self.loss_curve_: list[float] = []
-            self.minima_, self.converged_ = [], True
-        else:
+        best, self.minima_ = Fit(trainer.moments.gaussians(), 0, [], True), []
+        if self.method != "generative":
+            random = check_random_state(self.random_state)
             fits = [trainer.fit()]
-            if self.restarts:
-                random = check_random_state(self.random_state)
-                fits += [trainer.restart(self.random_start, random) for _ in range(self.restarts)]
+            fits += [trainer.restart(self.random_start, random) for _ in range(self.restarts)]
             self.minima_ = [float(fit.value) for fit in fits]
             best = min(fits, key=lambda fit: fit.value)
             if fits[0].value - best.value <= min_gain(best.value, trainer.tol):
                 best = fits[0]
-            self.gaussians_, _, self.loss_curve_, self.converged_ = best
+        self.gaussians_, _, self.loss_curve_, self.converged_ = best
         self.n_iter_ = max(len(self.loss_curve_) - 1, 1)
         return self
 
@@ -121,10 +114,8 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         (n_rows, d), n_classes = X.shape, len(names)
         if self.method == "convex":
             convex.check_size(self.covariance, n_rows, size or d, n_classes)
-        width = size or d
-        cells = {"basic": n_classes * width, "common": width, "diagonal": n_classes}[
-            self.covariance
-        ] * d
+        by_covariance = {"basic": n_classes * (size or d), "common": size or d}
+        cells = by_covariance.get(self.covariance, n_classes) * d
         copies = 4 if self.method == "generative" or size else 30
         require_memory(
             8 * (copies * cells + 4 * n_classes * n_rows),

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from accentsep.choices import Method, RandomStart
-from accentsep.estimators.gaussian import density, subspace
 from accentsep.estimators.gaussian.convex import Softmax
 from accentsep.estimators.gaussian.density import Gaussians
 from accentsep.estimators.gaussian.generative import Moments
-from accentsep.estimators.gaussian.objective import Fit, Objective
-from accentsep.estimators.gaussian.optimiser import min_gain
+from accentsep.estimators.gaussian.objective import Objective
+from accentsep.estimators.gaussian.optimiser import Fit, min_gain
 
 GROWING = ("grow", "staged", "best-of")
 STEPS_PER_DIMENSION = 10
@@ -46,10 +45,6 @@ class Trainer:
         X, moments = self.X, self.moments
         if list(columns) != list(range(X.shape[1])):
             X, moments = X.take(columns, axis=1), moments.marginal(columns)
-        if self.method == "generative":
-            model = moments.gaussians()
-            loss = density.cross_entropy(model.scores(X), density.true_indices(self.y))[0]
-            return Fit(model, loss, [loss], True)
         if self.method == "direct" or (previous is None and len(columns) > 1):
             return self._descend(X, moments, None)
         grown = _grown(previous, moments)
@@ -59,9 +54,10 @@ class Trainer:
         objective = Objective(X, self.y, moments, self.penalty)
         if self.method == "grow":
             return objective.train(grown, self.max_iter, self.tol)
-        new = objective.of_dimension(len(columns) - 1)
+        new = objective.dimension == len(columns) - 1
         first = objective.train(grown, self.max_iter, self.tol, only=new)
-        fit = _joined(first, objective.train(first.model, self.max_iter, self.tol))
+        fit = objective.train(first.model, self.max_iter, self.tol)
+        fit = fit._replace(losses=first.losses + fit.losses[1:])
         if self.method == "best-of":
             direct = self._descend(X, moments, None)
             return min(fit, direct, key=lambda fit: fit.value)
@@ -79,10 +75,6 @@ class Trainer:
         if self.method == "convex":
             softmax = Softmax(X, self.y, moments, self.penalty)
             return softmax.train(model or softmax.start, self.max_iter, self.tol)
-        joint = self.method != "coordinate" and moments.covariance == "basic"
-        if joint and model is None and subspace.applies(X, moments, self.penalty):
-            start = moments.gaussians()
-            return subspace.train(X, self.y, start, self.penalty, self.max_iter, self.tol)
         objective = Objective(X, self.y, moments, self.penalty)
         if self.method == "coordinate":
             return self._cycle(objective, model or objective.start)
@@ -90,17 +82,16 @@ class Trainer:
 
     def _cycle(self, objective: Objective, model: Gaussians) -> Fit:
         """Whole cycles, until one gains less than `tol` or `max_iter` iterations are spent."""
-        parameters = objective.parameters(model)
-        point = objective(parameters)
-        losses, converged = [point.loss], False
+        fit = objective.train(model, 0, self.tol)
+        losses, converged = fit.losses, False
         while len(losses) <= self.max_iter and not converged:
-            before = point.value
+            before = fit.value
             for dimension in range(model.means.shape[1]):
-                only = objective.free & (objective.is_mean | objective.of_dimension(dimension))
-                point, steps, _ = objective.descend(parameters, only, STEPS_PER_DIMENSION, self.tol)
-                losses += steps[1:]
-            converged = not before - point.value > min_gain(point.value, self.tol)
-        return Fit(objective.model(parameters), point.value, losses, converged)
+                only = objective.is_mean | (objective.dimension == dimension)
+                fit = objective.train(fit.model, STEPS_PER_DIMENSION, self.tol, only)
+                losses += fit.losses[1:]
+            converged = not before - fit.value > min_gain(fit.value, self.tol)
+        return Fit(fit.model, fit.value, losses, converged)
 
 
 def _grown(previous: Gaussians | None, moments: Moments) -> Gaussians:
@@ -116,7 +107,3 @@ def _grown(previous: Gaussians | None, moments: Moments) -> Gaussians:
     if variance == 0:
         raise moments.singular(0)
     return previous.extended(means[0] + shift, variance)
-
-
-def _joined(first: Fit, second: Fit) -> Fit:
-    return second._replace(losses=first.losses + second.losses[1:])

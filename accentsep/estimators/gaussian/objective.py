@@ -1,59 +1,42 @@
 """The training loss and its gradient in the means and the precisions' Cholesky factors."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from accentsep.estimators.gaussian import density
-from accentsep.estimators.gaussian.density import Gaussians, invert, unwhiten, whiten
+from accentsep.estimators.gaussian.density import Gaussians, compose, invert, unwhiten, whiten
 from accentsep.estimators.gaussian.generative import Moments
-from accentsep.estimators.gaussian.optimiser import Descent, Point, minimise
-from accentsep.estimators.gaussian.terms import compose
-from accentsep.estimators.gaussian.variants import Variant, make_variant
+from accentsep.estimators.gaussian.optimiser import Fit, Point, minimise
+from accentsep.estimators.gaussian.variants import make_variant
 
 
-class Fit(NamedTuple):
-    model: Gaussians
-    value: float
-    """The loss plus the penalty."""
-    losses: list[float]
-    """At the start, then after each iteration."""
-    converged: bool
-
-
-class Loss:
+class Objective:
     """The loss plus `penalty` times the sum over classes of KL(generative || trained).
 
     The parameters are the A and b of `variants`, flattened and joined, with the logarithm of A's
     diagonal. So zero is the generative fit, every value is a valid model, nothing has units, and
     a class's divergence is (|A|^2 + |b|^2 - d) / 2 - log det A.
-
-    `shape` is that of A. A coordinate may stand for several dimensions that are scaled together:
-    it then holds their root mean square, and `multiplicity` says how many they are.
     """
 
-    def __init__(
-        self,
-        variant: Variant,
-        y: np.ndarray,
-        start: Gaussians,
-        penalty: float,
-        shape: tuple[int, ...],
-        multiplicity: np.ndarray,
-    ) -> None:
-        self.variant, self.start, self.penalty, self.shape = variant, start, penalty, shape
-        self.multiplicity, self.roots = multiplicity, np.sqrt(multiplicity)
+    def __init__(self, X: np.ndarray, y: np.ndarray, moments: Moments, penalty: float) -> None:
+        self.start = start = moments.gaussians()
+        self.variant, self.penalty = make_variant(X, moments, start), penalty
         self.own = density.true_indices(y)
         self.constants = start.log_priors + np.log(start.diagonals).sum(axis=1)
-        self.sharing = len(start.means) // shape[0]
+        self.sharing = len(start.means) // len(start.factors)
         """How many classes use each factor."""
-        self.split = int(np.prod(shape))
-        self.size = self.split + len(start.means) * shape[1]
-        self.diagonal = density.diagonals(np.arange(self.split).reshape(shape)).copy()
+        self.shape, self.split = start.factors.shape, start.factors.size
+        self.diagonal = density.diagonals(np.arange(self.split).reshape(self.shape)).copy()
+        varying = moments.varying
+        factor = np.triu(np.outer(varying, varying)) if len(self.shape) == 3 else varying
+        self.free = np.append([factor] * self.shape[0], [varying] * len(start.means))
+        """Which parameters exist and involve no constant feature."""
+        self.is_mean = np.arange(len(self.free)) >= self.split
+        self.dimension = np.arange(len(self.free)) % X.shape[1]
+        """A dimension has its means, its variance and its covariances with earlier ones."""
 
     def __call__(self, parameters: np.ndarray) -> Point:
-        A, b = self.unpack(parameters)
-        log_dets = parameters[self.diagonal] @ self.multiplicity
+        A, b = self._unpack(parameters)
+        log_dets = parameters[self.diagonal].sum(axis=1)
         scores = self.variant.forward(A, b)
         scores += (self.constants + log_dets)[:, None]
         loss, residuals = density.cross_entropy(scores, self.own)
@@ -64,84 +47,48 @@ class Loss:
         value = loss
         if self.penalty:
             weight = self.penalty * self.sharing
-            squares = self.sharing * np.vdot(A, A) + np.vdot(b, b) - self.start.means.size
+            squares = self.sharing * np.vdot(A, A) + np.vdot(b, b) - b.size
             value += 0.5 * self.penalty * squares - weight * log_dets.sum()
             gradient[: self.split] += weight * A.ravel()
             gradient[self.split :] += self.penalty * b.ravel()
             d_log_det = d_log_det - weight
-        on_diagonal = gradient[self.diagonal] * A.take(self.diagonal)
-        gradient[self.diagonal] = on_diagonal + d_log_det * self.multiplicity
+        gradient[self.diagonal] = gradient[self.diagonal] * A.take(self.diagonal) + d_log_det
         return Point(parameters, value, gradient, loss)
 
-    def descend(
-        self, parameters: np.ndarray, trainable: np.ndarray, max_iter: int, tol: float
-    ) -> Descent:
-        """Minimise over the trainable entries of `parameters`, in place."""
-        free = np.flatnonzero(trainable)
+    def train(
+        self, model: Gaussians, max_iter: int, tol: float, only: np.ndarray | bool = True
+    ) -> Fit:
+        """Descend from `model` in every parameter, or in those where `only` is true."""
+        parameters, free = self.parameters(model), np.flatnonzero(self.free & only)
 
         def restricted(x: np.ndarray) -> Point:
             parameters[free] = x
             _, value, gradient, loss = self(parameters)
             return Point(x, value, gradient.take(free), loss)
 
-        curvature = np.ones(self.size)  # of the divergence
-        curvature[: self.split] = self.sharing
-        curvature[self.diagonal] *= 2 * self.multiplicity
+        curvature = np.where(self.is_mean, 1.0, self.sharing)  # of the divergence
+        curvature[self.diagonal] *= 2
         steps = 1 / (curvature[free] * max(self.penalty, 1))
-        descent = minimise(
+        end, losses, converged = minimise(
             restricted, parameters[free], lambda _: (steps.__mul__, max_iter), max_iter, tol
         )
-        parameters[free] = descent.end.x
-        return descent
-
-    def trainable(self, dimensions: np.ndarray) -> np.ndarray:
-        """Which parameters exist and involve only the dimensions marked true."""
-        factor = np.triu(np.outer(dimensions, dimensions)) if len(self.shape) == 3 else dimensions
-        means = np.tile(dimensions, len(self.start.means))
-        return np.concatenate([np.tile(factor.ravel(), self.shape[0]), means])
-
-    def unpack(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        A = parameters[: self.split].copy()
-        A[self.diagonal] = self.roots * np.exp(A[self.diagonal])
-        return A.reshape(self.shape), parameters[self.split :].reshape(-1, self.shape[1])
-
-
-class Objective(Loss):
-    """The loss in every parameter of the classifier."""
-
-    def __init__(self, X: np.ndarray, y: np.ndarray, moments: Moments, penalty: float) -> None:
-        start, d = moments.gaussians(), X.shape[1]
-        super().__init__(
-            make_variant(X, moments, start), y, start, penalty, start.factors.shape, np.ones(d)
-        )
-        self.free = self.trainable(moments.varying)
-        self.is_mean = np.arange(self.size) >= self.split
-
-    def of_dimension(self, dimension: int) -> np.ndarray:
-        """Marks this dimension's mean, variance and covariances with earlier dimensions."""
-        return np.tile(np.arange(self.shape[1]) == dimension, self.size // self.shape[1])
-
-    def train(
-        self, model: Gaussians, max_iter: int, tol: float, only: np.ndarray | bool = True
-    ) -> Fit:
-        """Descend from `model` in every parameter, or in those where `only` is true."""
-        parameters = self.parameters(model)
-        descent = self.descend(parameters, self.free & only, max_iter, tol)
-        if len(descent.losses) > 1:
-            model = self.model(parameters)
-        return Fit(model, descent.end.value, descent.losses, descent.converged)
+        parameters[free] = end.x
+        return Fit(self.model(parameters) if losses[1:] else model, end.value, losses, converged)
 
     def parameters(self, model: Gaussians) -> np.ndarray:
         if model is self.start:
-            return np.zeros(self.size)
+            return np.zeros(len(self.free))
         A = compose(invert(self.start.factors), model.factors)
-        b = whiten(model.means - self.start.means, model.factors)
-        parameters = np.concatenate([A.ravel(), b.ravel()])
+        parameters = np.append(A, whiten(model.means - self.start.means, model.factors))
         parameters[self.diagonal] = np.log(parameters[self.diagonal])
         return parameters
 
     def model(self, parameters: np.ndarray) -> Gaussians:
-        A, b = self.unpack(parameters)
+        A, b = self._unpack(parameters)
         factors = compose(self.start.factors, A)
-        means = self.start.means + unwhiten(b, factors)
-        return Gaussians(self.start.log_priors, means, factors)
+        return Gaussians(self.start.log_priors, self.start.means + unwhiten(b, factors), factors)
+
+    def _unpack(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        A = parameters[: self.split].copy()
+        A[self.diagonal] = np.exp(A[self.diagonal])
+        return A.reshape(self.shape), parameters[self.split :].reshape(-1, self.shape[1])

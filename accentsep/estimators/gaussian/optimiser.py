@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot
 
+from accentsep.estimators.gaussian.density import Gaussians
+
 MEMORY = 12
 WINDOW = 3
 """Iterations over which progress is judged."""
@@ -26,10 +28,10 @@ class Point(NamedTuple):
     loss: float
 
 
-class Descent(NamedTuple):
-    end: Point
+class Fit(NamedTuple):
+    model: Gaussians
+    value: float
     losses: list[float]
-    """At the start, then after each iteration."""
     converged: bool
 
 
@@ -45,11 +47,12 @@ def minimise(
     precondition: Callable[[int], tuple[Solve, int]],
     max_iter: int,
     tol: float,
-) -> Descent:
+) -> tuple[Point, list[float], bool]:
     """Iterate from `x` until WINDOW iterations together gain less than `tol` of the objective.
 
     `precondition(iteration)` gives an approximate inverse Hessian at the point last evaluated,
-    and the number of iterations to use it for.
+    and the number of iterations to use it for. Returns the last point, the loss at the start and
+    after each iteration, and whether it converged.
     """
     point = function(x)
     values, losses = [point.value], [point.loss]
@@ -57,7 +60,7 @@ def minimise(
     refresh_at = 0
     for iteration in range(max_iter):
         if point.value <= NEGLIGIBLE or not point.gradient.any():
-            return Descent(point, losses, True)
+            return point, losses, True
         if iteration == refresh_at:
             solve, lifetime = precondition(iteration)
             refresh_at, scale = iteration + lifetime, 1.0
@@ -65,7 +68,7 @@ def minimise(
         direction = _direction(point.gradient, pairs, solve, scale)
         step = _line_search(function, point, direction)
         if step is None:  # Rounding error hides any further gain.
-            return Descent(point, losses, bool(np.isfinite(point.value)))
+            return point, losses, bool(np.isfinite(point.value))
         s, y = step.x - point.x, step.gradient - point.gradient
         if (curvature := ddot(s, y)) > 1e-150:
             pairs.append((s, y, 1 / curvature))
@@ -75,8 +78,8 @@ def minimise(
         values.append(point.value)
         losses.append(point.loss)
         if iteration and values[-WINDOW - 1 :][0] - point.value <= min_gain(point.value, tol):
-            return Descent(point, losses, True)
-    return Descent(point, losses, point.value <= NEGLIGIBLE)
+            return point, losses, True
+    return point, losses, point.value <= NEGLIGIBLE
 
 
 def min_gain(value: float, tol: float) -> float:

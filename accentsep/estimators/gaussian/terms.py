@@ -1,19 +1,27 @@
 """The terms that a variant's scores are linear in: 1, the features, and their products."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from accentsep.choices import Covariance
-from accentsep.estimators.gaussian.density import Gaussians, invert, median_centre, unwhiten, whiten
+from accentsep.estimators.gaussian.density import (
+    Gaussians,
+    compose,
+    invert,
+    median_centre,
+    unwhiten,
+    whiten,
+)
 from accentsep.estimators.gaussian.generative import Moments
 
 
-class Whitening:
-    """Coordinates t = (x - centre) U in which the pooled covariance is the identity."""
+class Whitening(NamedTuple):
+    """Coordinates t = (x - centre) factor, in which the pooled covariance is the identity."""
 
-    def __init__(self, centre: np.ndarray, factor: np.ndarray) -> None:
-        self.centre, self.factor = centre, factor
+    centre: np.ndarray
+    factor: np.ndarray
 
     @classmethod
     def of(cls, moments: Moments) -> "Whitening":
@@ -42,11 +50,6 @@ class Whitening:
         )
 
 
-def compose(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The product of two stacks of triangular, or diagonal, factors."""
-    return first * second if first.ndim == 2 else first @ second
-
-
 def count_terms(covariance: Covariance, d: int) -> int:
     return 1 + d + {"common": 0, "diagonal": d, "basic": d * (d + 1) // 2}[covariance]
 
@@ -57,13 +60,7 @@ def expand(rows: np.ndarray, covariance: Covariance) -> np.ndarray:
         return rows
     if covariance == "diagonal":
         return np.vstack([rows, rows[1:] ** 2])
-    terms = np.empty((count_terms(covariance, len(rows) - 1), rows.shape[1]))
-    start = 0
-    for index, line in enumerate(rows):
-        stop = start + len(rows) - index
-        np.multiply(rows[index:], line, out=terms[start:stop])
-        start = stop
-    return terms
+    return np.vstack([rows[index:] * line for index, line in enumerate(rows)])
 
 
 @lru_cache(maxsize=64)

@@ -5,8 +5,6 @@ With t a row whitened by its class's generative Gaussian, the trained one has z 
 `backward(residuals)` gives the gradients in A and b of the sum of residuals times those scores.
 """
 
-from typing import Protocol
-
 import numpy as np
 
 from accentsep.estimators.gaussian.density import Gaussians, blocks, median_centre, whiten
@@ -24,11 +22,6 @@ MAX_EXPANDED = 2**24
 NEGLIGIBLE_RESIDUAL = 1e-12
 
 Gradients = tuple[np.ndarray, np.ndarray]
-
-
-class Variant(Protocol):
-    def forward(self, A: np.ndarray, b: np.ndarray) -> np.ndarray: ...
-    def backward(self, residuals: np.ndarray) -> Gradients: ...
 
 
 class Common:
@@ -124,29 +117,11 @@ class ExpandedBasic(Basic):
         return (residuals @ self.terms.T).take(unpack, axis=1) @ self.W
 
 
-class Whitened:
-    """`basic` on (classes, rows, d) coordinates that each class has already whitened."""
-
-    def __init__(self, rows: np.ndarray) -> None:
-        self.rows = np.ascontiguousarray(rows.mT)
-
-    def forward(self, A: np.ndarray, b: np.ndarray) -> np.ndarray:
-        self.z = A.mT @ self.rows
-        self.z -= b[:, :, None]
-        return -0.5 * np.einsum("cdn,cdn->cn", self.z, self.z)
-
-    def backward(self, residuals: np.ndarray) -> Gradients:
-        self.residuals = residuals
-        self.z *= -residuals[:, None]
-        return self.rows @ self.z.mT, -self.z.sum(axis=2)
-
-
-def make_variant(X: np.ndarray, moments: Moments, start: Gaussians) -> Variant:
-    """The variant that `start` belongs to, on these rows."""
+def make_variant(X: np.ndarray, moments: Moments, start: Gaussians) -> Common | Diagonal | Basic:
     n_classes, d = start.means.shape
-    if start.factors.ndim == 2:
+    if moments.covariance == "diagonal":
         return Diagonal(X, start)
-    if len(start.factors) < n_classes:
+    if moments.covariance == "common":
         return Common(X, start)
     if d <= 6 * n_classes and len(X) * count_terms("basic", d) <= MAX_EXPANDED:
         return ExpandedBasic(X, start, Whitening.of(moments))

@@ -14,7 +14,7 @@ from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier, density
 from accentsep.estimators.gaussian.generative import ALL, SINGULAR, Moments
 from accentsep.estimators.gaussian.methods import Trainer
-from accentsep.estimators.gaussian.objective import Fit
+from accentsep.estimators.gaussian.optimiser import Fit
 from accentsep.validation.scores import LOG_FLOOR
 from accentsep.validation.splits import Fold
 
@@ -43,10 +43,6 @@ class ScoredRows(NamedTuple):
         shares = np.exp(np.maximum(scores, -80, out=np.empty(scores.shape, np.float32)))
         own = scores[y, :, np.arange(len(y))].T - np.log(shares.sum(axis=0, dtype=float))
         return -np.maximum(own, self.floor).sum(axis=1)
-
-    @property
-    def unseen_loss(self) -> float:
-        return -LOG_FLOOR * self.unseen
 
     def errors(self, scores: np.ndarray) -> int:
         return int((scores.argmax(axis=0) != self.y).sum()) + self.unseen
@@ -80,7 +76,7 @@ class TrainedSubset:
             loss = fit.losses[-1]
             if self.scored.X is not self.trainer.X:
                 scores = self._scores(fit, columns)[:, None]
-                loss = self.scored.losses(scores)[0] + self.scored.unseen_loss
+                loss = self.scored.losses(scores)[0] - LOG_FLOOR * self.scored.unseen
             found.append(Candidate(feature, loss, fit))
         return found
 
@@ -128,7 +124,7 @@ class GenerativeSubset:
         singular = self.variances[:, at] <= SINGULAR * self.moments.variances[:, features]
         if singular.any():
             raise self.moments.singular(int(singular.any(axis=1).argmax()))
-        losses = np.full(len(features), self.scored.unseen_loss)
+        losses = np.full(len(features), -LOG_FLOOR * self.scored.unseen)
         for rows in density.blocks(len(self.scored.y), len(self.scores) * len(features), 64):
             losses += self.scored.losses(self._scores(at, rows), rows)
         return list(map(Candidate, features, losses.tolist()))

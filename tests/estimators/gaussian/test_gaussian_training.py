@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import PolynomialFeatures
 
 from accentsep.errors import InputError
-from accentsep.estimators.gaussian import GaussianClassifier, density, subspace, variants
+from accentsep.estimators.gaussian import GaussianClassifier, density, variants
 from accentsep.estimators.gaussian.convex import Softmax
 from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.objective import Objective
@@ -95,18 +95,13 @@ def test_convex_matches_logistic_regression_on_quadratic_terms(d, n_classes, row
     assert loss(plain("basic", "convex", X, y), X, y) == pytest.approx(expected, rel=1e-6)
 
 
-@pytest.mark.parametrize(("rows", "d", "apart"), [(150, 50, 0.1), (600, 48, 0.05), (100, 90, 0.1)])
-def test_training_in_subspaces_reaches_the_minimum_in_all_parameters(rows, d, apart, monkeypatch):
+@pytest.mark.parametrize(("rows", "d", "apart"), [(150, 50, 0.1), (100, 90, 0.1)])
+def test_training_in_many_dimensions_reaches_the_minimum_that_it_reports(rows, d, apart):
     X, y = classes(3, rows, d, apart=apart)
-    model = GaussianClassifier("basic", "direct", 0.97, 5, tol=1e-8)
-    assert subspace.applies(X, Moments(X, y, "abc", "basic", 0.97), 5)
-    narrow = model.fit(X, y).gaussians_, model.minima_[0]
-    monkeypatch.setattr(subspace, "MIN_DIMENSIONS", 1000)
-    assert narrow[1] == pytest.approx(model.fit(X, y).minima_[0], abs=1e-4)
-
-    start = Moments(X, y, "abc", "basic", 0.97).gaussians()
-    reached = -bayes(narrow[0], X)[y, np.arange(rows)].sum() + 5 * divergence(start, narrow[0])
-    assert reached == pytest.approx(narrow[1], abs=1e-6)
+    model = GaussianClassifier("basic", "direct", 0.97, 5, tol=1e-8).fit(X, y)
+    start, trained = Moments(X, y, "abc", "basic", 0.97).gaussians(), model.gaussians_
+    reached = -bayes(trained, X)[y, np.arange(rows)].sum() + 5 * divergence(start, trained)
+    assert reached == pytest.approx(model.minima_[0], abs=1e-6)
     assert model.loss_curve_[-1] < 0.9 * model.loss_curve_[0]
 
 
