@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -65,6 +65,9 @@ class Result:
 
     def __repr__(self) -> str:
         return "\n".join(self.findings)
+
+    def _repr_html_(self) -> str:
+        return replace(self.summary, findings=self.findings).html()
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

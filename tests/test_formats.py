@@ -123,6 +123,9 @@ def test_a_released_analysis_reopens_and_does_only_what_it_lacks(cli, released):
         assert result[key] == expected[key]
     assert expected["findings"][0] == result["findings"][0]
     assert Path(result["report"]).is_relative_to(released)
+    page = Path(result["report"]).read_text(encoding="utf-8")
+    assert "78% of rows from new speakers right" in result["answer"][1]
+    assert all(text in page for text in (result["answer"][1], "image/png", "image/svg"))
 
 
 def test_stored_weights_predict_as_they_did():

@@ -1,13 +1,15 @@
 """Every job in turn, then one report. Stages that have finished are not done again."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Unpack
 
 from pydantic import PositiveInt
 
-from accentsep.api import command
+import accentsep
+from accentsep.api import command, option_types
 from accentsep.commands.describe import run_describe
 from accentsep.commands.evaluate import run_evaluate
 from accentsep.commands.pca import run_pca
@@ -21,18 +23,31 @@ from accentsep.result import Result, TrackedResult, detail
 
 if TYPE_CHECKING:
     from accentsep.data import Dataset
+    from accentsep.report.answer import Evidence
     from accentsep.report.page import Section
     from accentsep.tracking.analysis import Stage
 
 MOST_RANKED = 30
 TUNING_ROWS = 800
 WIDE = 1000
+_COMMAND_OF = {
+    **dict.fromkeys(("raw", "pca", "kpca"), "separability"),
+    **dict.fromkeys(("describe", "training"), "gaussian"),
+    "scatter": "pca",
+    "ranking": "select",
+}
+"""The command that has the options which a stage advises, if it is not the stage's namesake."""
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class AnalyzeResult(TrackedResult):
+    answer: list[str]
+    """The sentences that open the report."""
+    next_steps: list[str]
     report: str
     """The path of the HTML page."""
+    files: str
+    """The folder of its figures and tables."""
     study: str
     model_uri: str | None
     scores: dict[str, Any]
@@ -40,8 +55,7 @@ class AnalyzeResult(TrackedResult):
     runs: dict[str, str]
     """The run id of each stage."""
     data: "Dataset" = detail()
-    scope: str = detail()
-    """Which features the stages use, if not all."""
+    evidence: "Evidence" = detail()
     sections: "dict[str, Section]" = detail()
     links: dict[str, str] = detail()
     """The address of each stage's run."""
@@ -50,14 +64,20 @@ class AnalyzeResult(TrackedResult):
 
     @property
     def findings(self) -> list[str]:
-        from accentsep.report.analyze import next_steps
+        from accentsep.report.analyze import places
 
-        return self.summary.findings + next_steps(self)
+        return self.summary.findings + places(self)
 
     @property
     def values(self) -> dict[str, Any]:
-        answers = [sentence for sentence in self.summary.findings if sentence != self.notice]
-        return {"findings": answers, **super().values}
+        from accentsep.report.analyze import stage_findings
+
+        return {"findings": stage_findings(self), **super().values}
+
+    def _repr_html_(self) -> str:
+        from accentsep.report.analyze import notebook_html
+
+        return notebook_html(self)
 
 
 @command
@@ -77,14 +97,19 @@ def run_analyze(
         n_trials: Trials of each search (default: from the size of the table).
     """
     from accentsep.data import load
-    from accentsep.report.analyze import REPORT, command_line, is_report
-    from accentsep.runtime.files import Output
+    from accentsep.report.advice import next_steps
+    from accentsep.report.analyze import command_line, html, is_report, other_sections
+    from accentsep.report.answer import Evidence, answer
+    from accentsep.report.paper import PaperFolder, paper_files
+    from accentsep.runtime.files import Output, standard_stream
     from accentsep.tracking import runs
     from accentsep.tracking.analysis import open_analysis
     from accentsep.tracking.jobs import Job
     from accentsep.validation.narrowing import narrowed
 
     chosen = Output(output, "a report", is_report, data) if output else None
+    is_file = chosen and not (standard_stream(chosen.path) or chosen.path.is_char_device())
+    folder = PaperFolder(chosen.path) if chosen and is_file else None
     table = load(data, workers=workers, **options)
     experiment = options.get("experiment")
     plotted, separated, scope = narrowed(table)
@@ -94,27 +119,46 @@ def run_analyze(
     job = Job(run_analyze, {"data": data, **options, **own}, table)
     with open_analysis(job) as analysis:
         file = chosen or Output(analysis.default_report, "a report", is_report)
+        folder = folder or PaperFolder(analysis.default_report)
         sections = analysis.run(stages)
+        for stage, section in sections.items():
+            section.findings = [_naming_command(text, stage) for text in section.findings]
+        sections |= other_sections(plotted, scope, sections)
+        evidence, study = Evidence(table, sections), sections["search"].values["study"]
         run_ids = {name: section.run_id for name, section in sections.items() if section.run_id}
         result = AnalyzeResult(
+            answer=answer(evidence),
+            next_steps=next_steps(evidence, study),
             report=str(file.path.resolve()),
-            study=sections["search"].values["study"],
+            files=str(folder.path.resolve()),
+            study=study,
             model_uri=sections["search"].values["model_uri"],
             scores=sections["evaluate"].values.get("scores", {}),
             runs=run_ids,
             run_id=analysis.parent.info.run_id,
             notice=table.notice or None,
             data=table,
-            scope=scope,
+            evidence=evidence,
             sections=sections,
             links=analysis.links(run_ids),
             command=command_line(data, given),
             versions=runs.versions(),
         )
-        file.write(result.summary.files[REPORT])  # first, in case the store then fails
+        file.write(html(result).encode())  # first, in case the store then fails
+        folder.write(paper_files(sections))
         result.summary.params = job.parameters
         analysis.summarise(result.summary)
     return result
+
+
+def _naming_command(sentence: str, stage: str) -> str:
+    """A stage may advise an option that `analyze` lacks; then say which command has it."""
+    name = _COMMAND_OF.get(stage, stage)
+    own = option_types(getattr(accentsep, f"run_{name}")).keys() - option_types(run_analyze).keys()
+    flags = "|".join(f"--{option.replace('_', '-')}" for option in own)
+    if re.search(r"accentsep \w+ --", sentence):
+        return sentence
+    return re.sub(rf"(?<![^ (])(?:{flags})(?![\w-])", rf"accentsep {name} \g<0>", sentence)
 
 
 def _plan(

@@ -12,6 +12,7 @@ from accentsep.options import Options, Storage
 from accentsep.result import Result, detail
 
 if TYPE_CHECKING:
+    from accentsep.report.summary import Summary
     from accentsep.tracking.store import Store
 
 
@@ -22,9 +23,11 @@ class UiResult(Result):
     """None if a server already shows these runs."""
     server: Popen[bytes] | None = detail()
 
-    @property
-    def findings(self) -> list[str]:
-        return [f"Open {self.url}", *(["Ctrl-C stops the server."] if self.server else [])]
+    def summarise(self) -> "Summary":
+        from accentsep.report.summary import Summary
+
+        stop = ["Ctrl-C stops the server."] if self.server else []
+        return Summary("MLflow's UI", [f"Open {self.url}", *stop])
 
     def wait(self) -> None:
         """Block until the server stops. It also stops when this process ends."""

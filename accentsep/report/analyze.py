@@ -1,18 +1,22 @@
-"""The report of an analysis: each stage's answer first, then the stages in full."""
+"""The report of an analysis: the answer, what to do next, and then the stages in full."""
 
-import shlex
 import shutil
-import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from accentsep.data.confounds import OPENING
-from accentsep.errors import as_flags
+from accentsep.data import Dataset
 from accentsep.options import listed
 from accentsep.report import page
+from accentsep.report.class_map import class_map
+from accentsep.report.glossary import explainer
+from accentsep.report.page import Section
+from accentsep.report.paper import paper_files
 from accentsep.report.summary import Summary
+from accentsep.report.wording import row_noun
+from accentsep.runtime.console import count
+from accentsep.runtime.shell import as_words, join
 from accentsep.spaces import EXACT_ROWS
 
 if TYPE_CHECKING:
@@ -32,50 +36,108 @@ _TITLES = {
     "search": "The search for a model",
     "evaluate": "Accuracy to expect",
 }
-_TOPICS = {
-    "raw": "Raw features",
-    "pca": "PCA",
-    "kpca": "Kernel PCA",
-    "search": "Best model",
-    "evaluate": _TITLES["evaluate"],
-}
+_LEADING_STAGES = ("raw", "pca", "kpca", "search", "evaluate")
+_NO_KERNEL = f"Kernel PCA was not tested: exact verdicts take at most {EXACT_ROWS:,} rows."
 
 
-class Topic(NamedTuple):
-    name: str
-    anchor: str
-    sentences: list[str]
+class Part(NamedTuple):
+    title: str
+    opening: str
+    stages: tuple[str, ...]
+
+
+_CONTENTS = (
+    Part(
+        "Results",
+        "How well the classes are told apart on held-out rows, and by what.",
+        ("evaluate", "classes", "ranking", "describe"),
+    ),
+    Part(
+        "Proofs",
+        "These ask a stricter question than the answer above. Classes are linearly separable if "
+        "flat boundaries can put every single row in its own class. One stray row makes that "
+        "false, even of classes that are easy to tell apart, and it says nothing about new rows.",
+        ("raw", "pca", "kpca"),
+    ),
+    Part(
+        "Method",
+        "How the model was chosen, and how simpler methods fare on the same rows.",
+        ("search", "training", "scatter", "perceptron", "sweep"),
+    ),
+)
 
 
 def summarise(result: "AnalyzeResult") -> Summary:
-    data, sections = result.data, result.sections
-    too_large = f"Kernel PCA was not tested: exact verdicts take at most {EXACT_ROWS:,} rows."
-    topics = [
-        Topic(name, stage, sections[stage].findings[: sections[stage].leading])
-        if stage in sections
-        else Topic(name, "search", [too_large])
-        for stage, name in _TOPICS.items()
-    ]
-    confounds = [note for note in data.notes if note.startswith(OPENING)]
-    if about := [*filter(None, [result.scope]), *confounds]:
-        topics.insert(0, Topic("Features", "describe", about))
-    html = page.render(
+    """The run's copy of the page has no links, since none work in MLflow's viewer."""
+    accuracy = {split: models["accentsep"]["accuracy"] for split, models in result.scores.items()}
+    files = {f"files/{name}": content for name, content in paper_files(result.sections).items()}
+    return Summary(
+        "Analysis",
+        [*result.answer],
+        metrics={f"{split}/accuracy": value for split, value in accuracy.items()},
+        files={REPORT: html(result, linked=False).encode(), **files},
+    )
+
+
+def other_sections(
+    plotted: Dataset, scope: str, stages: Mapping[str, Section]
+) -> dict[str, Section]:
+    """The sections that are no stage's."""
+    picture = page.drawn("map", class_map(plotted))
+    found = {"classes": Section("A map of the classes", [scope] if scope else [], plots=[picture])}
+    return found if "kpca" in stages else found | {"kpca": Section(_TITLES["kpca"], [_NO_KERNEL])}
+
+
+def stage_findings(result: "AnalyzeResult") -> list[str]:
+    """What qualifies the features, and then the main sentences of the proofs and the scores."""
+    sections = [result.sections[stage] for stage in _LEADING_STAGES if stage in result.sections]
+    leading = [sentence for each in sections for sentence in each.findings[: each.leading]]
+    return [*result.sections["classes"].findings, *result.evidence.confounds, *leading]
+
+
+def opening_figure(result: "AnalyzeResult") -> dict[str, Any]:
+    """The held-out confusions, or else the map."""
+    wanted = f"confusion_{result.data.splits[-1]}"
+    found = (plot for plot in result.sections["evaluate"].plots if plot.get("name") == wanted)
+    return next(found, result.sections["classes"].plots[0])
+
+
+def html(result: "AnalyzeResult", linked: bool = True) -> str:
+    data = result.data
+    sizes = [count(len(data.y), row_noun(data)[:-1]), count(len(data.features), "feature")]
+    if data.groups is not None:
+        sizes.append(f"{data.groups.max() + 1:,} {data.group_noun}")
+        sizes[-1] += f" from '{data.group}'" if data.group and data.group_noun == "groups" else ""
+    labels = {
+        id(each): f"{stage}-{each['name']}"
+        for stage, section in result.sections.items()
+        for each in (*section.plots, *section.tables)
+        if "name" in each
+    }
+    return page.render(
+        "report.html",
         title=f"Can the classes of {data.name} be told apart?",
-        subtitle=sections["describe"].findings[0],
+        subtitle=f"{', '.join(sizes)}; classes from '{data.label}'",
         notice=data.notice,
-        topics=topics,
-        sections=sections,
+        answer=result.answer,
+        opening=opening_figure(result),
+        next_steps=result.next_steps,
+        contents=_CONTENTS,
+        sections=result.sections,
+        explain=explainer(),
+        label=lambda each: labels.get(id(each), ""),
+        linked=linked,
         links=result.links,
+        folder=Path(result.files).name if linked else "files, among this run's artifacts,",
         command=result.command,
         fingerprint=data.fingerprint,
         versions=result.versions,
     )
-    accuracy = {split: models["accentsep"]["accuracy"] for split, models in result.scores.items()}
-    return Summary(
-        "Analysis",
-        [sentence for topic in topics for sentence in topic.sentences],
-        metrics={f"{split}/accuracy": value for split, value in accuracy.items()},
-        files={REPORT: html.encode()},
+
+
+def notebook_html(result: "AnalyzeResult") -> str:
+    return page.render(
+        "notebook.html", findings=result.findings, plots=[opening_figure(result)], tables=[]
     )
 
 
@@ -89,20 +151,17 @@ def is_report(path: Path) -> bool:
         return is_html and b"<pre>accentsep analyze " in file.read()
 
 
-def next_steps(result: "AnalyzeResult") -> list[str]:
+def places(result: "AnalyzeResult") -> list[str]:
     program = ["accentsep"] if shutil.which("accentsep") else [sys.executable, "-m", "accentsep"]
-    return [f"Report: {result.report}", f"To browse the runs in MLflow: {_join([*program, 'ui'])}"]
+    return [
+        f"Report: {result.report}",
+        f"Its figures and tables: {result.files}",
+        f"To browse the runs in MLflow: {join([*program, 'ui'])}",
+    ]
 
 
 def command_line(data: object, options: Mapping[str, Any]) -> str:
     """The command that makes this report again. It names the table's file, but not its folder."""
     source = Path(data).name if isinstance(data, str | Path) else "TABLE.csv"
-    words = ["accentsep", "analyze", "--data", source]
-    for name, value in options.items():
-        if listed(value) and name != "experiment":
-            words += [as_flags(f"`{name}`"), *map(str, listed(value))]
-    return _join(words)
-
-
-def _join(words: list[str]) -> str:
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    kept = {key: value for key, value in options.items() if key != "experiment" and listed(value)}
+    return join(["accentsep", "analyze", *as_words({"data": source, **kept})])

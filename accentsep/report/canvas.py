@@ -1,10 +1,11 @@
-"""The look that every figure shares, and the one way a figure becomes a PNG."""
+"""The look that every figure shares, and the one way a figure becomes a file."""
 
 import io
+import textwrap
 import threading
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -18,12 +19,24 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from PIL import Image
 
+from accentsep.runtime.console import shortened
+
 # Okabe and Ito's colour-blind safe palette. Seven colours by nine shapes tell 63 classes apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#333333")
 MARKERS = "os^DvPX*<"
 GREY = "#777777"
 _FONT = "DejaVu Sans"
 DPI = 110
+WIDTH = 4.7
+"""Inches. Text of 9 points stays legible at a phone's width, and in a journal's column."""
+_SETTINGS: Any = {
+    "text.usetex": False,
+    "svg.fonttype": "none",  # text stays text, which can be searched and edited
+    "svg.hashsalt": "accentsep",
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "savefig.bbox": None,
+}
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 DRAWING = threading.RLock()
 """matplotlib is not safe in threads, and a Dask worker runs trials in them."""
 
@@ -40,18 +53,12 @@ def literal(name: str, width: int = 24) -> str:
 
 def literals(names: Sequence[str], width: int) -> list[str]:
     """As `literal`, but wider where shortening would make different names look alike."""
-    while len({_shortened(name, width) for name in names}) < len(set(names)):
-        width += 2
-    return ["".join(map(_drawable, _shortened(name, width))) for name in names]
-
-
-def _shortened(name: str, width: int) -> str:
-    return name if len(name) <= width else f"{name[: width // 2]}…{name[-(width // 2 - 1) :]}"
+    return ["".join(map(_drawable, name)) for name in shortened(names, width)]
 
 
 def _drawable(character: str) -> str:
     """A character that no installed font has is shown as its code point, not as a box."""
-    if character.isascii() or _font_with(character):
+    if character.isprintable() and (character.isascii() or _font_with(character)):
         return character.replace("$", r"\$")
     return f"[{ord(character):X}]"
 
@@ -70,11 +77,11 @@ def _font_with(character: str) -> str | None:
 def _add_fallback_fonts(text: Text) -> None:
     wanted = {_font_with(each) for each in text.get_text() if not each.isascii()} - {_FONT}
     if families := sorted(filter(None, wanted)):
-        text.set_fontfamily([_FONT, *families])
+        text.set_fontfamily([_FONT, *families, "sans-serif"])
 
 
 def new_figure(
-    columns: int = 1, rows: int = 1, size: tuple[float, float] = (7.0, 4.4), **options: Any
+    columns: int = 1, rows: int = 1, size: tuple[float, float] = (WIDTH, 3.2), **options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, as `subplots` gives them. No global state is touched."""
     figure = Figure(figsize=size, dpi=DPI, layout="constrained", facecolor="white")
@@ -101,14 +108,28 @@ def class_legend(axes: Axes, classes: tuple[str, ...]) -> None:
     )
 
 
-def draw(figure: Figure, notice: str) -> np.ndarray:
-    """Render the figure with the table's notice under it, and return its RGBA pixels."""
+def legend_above(axes: Axes, columns: int = 2) -> None:
+    """Beside the axes, a legend would leave them no room on a phone."""
+    style: Any = {"frameon": False, "fontsize": 9, "columnspacing": 1, "handletextpad": 0.5}
+    entries = axes.get_legend_handles_labels()
+    axes.figure.legend(*entries, loc="outside upper center", ncols=columns, **style)
+
+
+@contextmanager
+def _drawing(figure: Figure, notice: str) -> Iterator[None]:
     if notice:
-        figure.supxlabel(literal(notice, 160), fontsize=7.5, color=GREY, wrap=True)
-    with DRAWING, warnings.catch_warnings(), mpl.rc_context({"text.usetex": False}):
+        lines = textwrap.wrap(literal(notice, 160), int(14 * figure.get_figwidth()))
+        figure.supxlabel("\n".join(lines), fontsize=8.5, color=GREY)
+    with DRAWING, warnings.catch_warnings(), mpl.rc_context(_SETTINGS):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for text in figure.findobj(Text):
             _add_fallback_fonts(text)
+        yield
+
+
+def draw(figure: Figure, notice: str) -> np.ndarray:
+    """Render the figure with the table's notice under it, and return its RGBA pixels."""
+    with _drawing(figure, notice):
         figure.canvas.draw()
     return np.asarray(figure.canvas.buffer_rgba())  # type: ignore[attr-defined]
 
@@ -117,3 +138,16 @@ def to_png(figure: Figure, notice: str) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(draw(figure, notice)).convert("RGB").save(buffer, "png", compress_level=3)
     return buffer.getvalue()
+
+
+def to_vector(figure: Figure, notice: str, *formats: str) -> list[bytes]:
+    """The figure as "svg" or "pdf". It is laid out once: `savefig` would draw each format twice."""
+    buffers, engine = {name: io.BytesIO() for name in formats}, figure.get_layout_engine()
+    with _drawing(figure, notice):
+        if engine:
+            engine.execute(figure)
+        figure.set_layout_engine(None)
+        for name, buffer in buffers.items():
+            figure.savefig(buffer, format=name, dpi=300, metadata=_UNDATED[name])
+        figure.set_layout_engine(engine)
+    return [buffer.getvalue() for buffer in buffers.values()]

@@ -26,10 +26,10 @@ def summarise(result: "Comparison") -> Summary:
     data, frame = result.data, pd.DataFrame(result.fits)
     train, held = (frame.pivot(index="covariance", columns="fit", values=key) for key in _ERRORS)
     how, baseline = held_out(data, result.folds), majority_error(data)
-    panels = {"Error on the training rows": train, "Held-out error": held}
+    panels = {"Training error": train, "Held-out error": held}
     caption = (
-        f"With {how}. The shrunk fit has a shrinkage of {result.shrinkage}, "
-        "as has the start of the trained one."
+        f"The errors of each fit, with {how}. The shrunk fit, from which training starts, has a "
+        f"shrinkage of {result.shrinkage}."
     )
     return Summary(
         "Generative against trained Gaussians",
@@ -40,7 +40,7 @@ def summarise(result: "Comparison") -> Summary:
             for key in _ERRORS
         },
         plots={"comparison": comparison_plot(panels, baseline)},
-        tables={"comparison": Table(frame.rename(columns=_HEADINGS).round(3), caption)},
+        tables={"comparison": Table(frame.rename(columns=_HEADINGS), caption)},
     )
 
 
@@ -49,8 +49,9 @@ def _findings(train: pd.DataFrame, held: pd.DataFrame, how: str, baseline: float
     best = held.loc[variant, fit]
     verdict = "against" if best < baseline else "which is no better than the"
     findings = [
-        f"With {how}, the best Gaussian classifier on the raw features ({variant}, {fit}) is wrong "
-        f"on {best:.1%} of rows, {verdict} {baseline:.1%} of always naming the largest class."
+        f"With {how}, the best Gaussian classifier on the raw features ({variant} covariance, "
+        f"{fit}) is wrong on {best:.1%} of rows, {verdict} {baseline:.1%} for always naming the "
+        "largest class."
     ]
     changes = [
         f"from {held.generative[v]:.1%} to {held.trained[v]:.1%} for {v} covariances"

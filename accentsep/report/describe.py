@@ -8,6 +8,7 @@ import pandas as pd
 from accentsep.audio.settings import as_text
 from accentsep.data.dataset import Dataset, has_uneven_spread
 from accentsep.report.summary import Summary, Table
+from accentsep.report.wording import row_noun
 from accentsep.runtime.console import count, listing
 
 if TYPE_CHECKING:
@@ -30,7 +31,9 @@ def summarise(result: "DescribeResult") -> Summary:
         f"{data.name} has {count(len(data.y), 'row')} of {count(len(data.features), 'feature')} "
         f"({listing(data.features, 4)}), labelled by {data.label}.",
         f"Its {len(sizes)} classes, with their rows: "
-        + listing((f"{name} {size:,}" for name, size in zip(data.classes, sizes, strict=True)), 26)
+        + listing(
+            (f"{name} ({size:,})" for name, size in zip(data.classes, sizes, strict=True)), 26
+        )
         + f". Always answering {data.classes[sizes.argmax()]} is right for "
         f"{sizes.max() / sizes.sum():.1%} of the rows.",
     ]
@@ -40,10 +43,7 @@ def summarise(result: "DescribeResult") -> Summary:
     elif len(data.features) > 4:
         findings.append(f"The features: {', '.join(data.features)}.")
     if data.splits == ("rows",):
-        findings.append(
-            "No speakers or other groups are known. If several rows come from one speaker, name "
-            "that column with --group, or scores will partly measure recognising the speaker."
-        )
+        findings.append(name_the_speakers(data))
     elif data.groups is not None:
         pairs = np.unique(data.groups * len(sizes) + data.y)
         per_class = np.bincount(pairs % len(sizes), minlength=len(sizes))
@@ -62,6 +62,16 @@ def summarise(result: "DescribeResult") -> Summary:
             "classes": Table(classes, "The size of each class."),
             "features": Table(features, "The range of each feature, over all rows."),
         },
+    )
+
+
+def name_the_speakers(data: Dataset) -> str:
+    how = "name that column with --group"
+    if data.audio:
+        how = "use folders LABEL/SPEAKER/FILE, or name the speakers with --parse or --group"
+    return (
+        f"No speakers or other groups are known. If several {row_noun(data)} come from one "
+        f"speaker, {how}, or scores will partly measure recognising the speaker."
     )
 
 
@@ -94,8 +104,8 @@ def _cautions(
     small = [name for name, size in zip(data.classes, sizes, strict=True) if size <= len(features)]
     if small:
         findings.append(
-            "Classes with too few rows for a full covariance without --shrinkage: "
-            f"{listing(small)}."
+            "Classes with no more rows than there are features, so that a Gaussian fits them "
+            f"only with shrinkage: {listing(small)}."
         )
     constant = features["Minimum"] == features["Maximum"]
     if constant.any():
@@ -104,6 +114,6 @@ def _cautions(
     if has_uneven_spread(data.X):
         findings.append(
             f"{spread.idxmax()} spreads {spread.max() / spread.min():,.0f} times as widely as "
-            f"{spread.idxmin()}; --scale standard puts the features on one scale."
+            f"{spread.idxmin()}, and would drown it out unless the features are standardised."
         )
     return findings

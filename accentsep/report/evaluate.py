@@ -6,9 +6,9 @@ import pandas as pd
 
 from accentsep.models.families.gaussian import is_approximate
 from accentsep.report import evaluate_plots as plots
-from accentsep.report.fits import confusion_plot
+from accentsep.report.confusions import add_overlaps, confusion_plot
 from accentsep.report.summary import Summary, Table
-from accentsep.report.wording import approximation, caveat
+from accentsep.report.wording import approximation, caveat, percent
 from accentsep.runtime.console import listing
 from accentsep.runtime.serialise import csv_bytes
 
@@ -29,7 +29,7 @@ SCORES = {
 
 
 def summarise(result: "EvaluateResult") -> Summary:
-    evaluation, data, names = result.evaluation, result.evaluation.data, split_names(result)
+    evaluation, names = result.evaluation, split_names(result)
     summary = Summary("Accuracy to expect", params={"n_trials": evaluation.tuning.n_trials})
     summary.findings = [
         f"{names[split]}: {_answer(result, split)}" for split in reversed(result.scores)
@@ -45,7 +45,6 @@ def summarise(result: "EvaluateResult") -> Summary:
     summary.findings += [
         *_details(result, last),
         *_feature_sets(result, last),
-        *_method(result, last),
     ]
     for split, scores in result.scores.items():
         for model, values in scores.items():
@@ -53,17 +52,8 @@ def summarise(result: "EvaluateResult") -> Summary:
         for name, recall in scores.get(OURS, {}).get("recall", {}).items():
             summary.metrics[f"{split}/{OURS}/recall/{name}"] = recall
     _add_scores(summary, result, names)
-    ours = {split: own[OURS] for split, own in evaluation.held_out.items() if OURS in own}
-    for split, held_out in ours.items():
-        summary.plots[f"confusion_{split}"] = confusion_plot(
-            held_out.counts, data.classes, names[split]
-        )
-    if named := {names[split]: held_out for split, held_out in ours.items()}:
-        summary.plots["calibration"] = plots.calibration_plot(named)
-        if len(data.classes) == 2:
-            summary.plots["roc"] = plots.roc_plot(
-                named, evaluation.positive, data.classes[evaluation.positive]
-            )
+    _add_held_out(summary, result, names)
+    summary.findings += _method(result, last)
     files = {
         "predictions.csv": result.predictions,
         "chosen.csv": evaluation.chosen(),
@@ -71,6 +61,28 @@ def summarise(result: "EvaluateResult") -> Summary:
     }
     summary.files = {name: csv_bytes(frame) for name, frame in files.items() if len(frame)}
     return summary
+
+
+def _add_held_out(summary: Summary, result: "EvaluateResult", names: dict[str, str]) -> None:
+    """What accentsep's own predictions show. A report has the most trustworthy split's alone."""
+    evaluation, data = result.evaluation, result.evaluation.data
+    ours = {split: own[OURS] for split, own in evaluation.held_out.items() if OURS in own}
+    if not ours:
+        return
+    *_, last = ours
+    for split, held_out in ours.items():
+        plot = confusion_plot(held_out.counts, data.classes, names[split])
+        plot.in_report = split == last
+        summary.plots[f"confusion_{split}"] = plot
+    counts = pd.DataFrame(ours[last].counts, columns=[f"as {name}" for name in data.classes])
+    counts.insert(0, "True class", data.classes)
+    summary.tables["confusion"] = Table(counts, f"{names[last]}: how each class was labelled.")
+    add_overlaps(summary, data, ours[last], evaluation.score == "accuracy")
+    named = {names[split]: held_out for split, held_out in ours.items()}
+    summary.plots["calibration"] = plots.calibration_plot(named)
+    if len(data.classes) == 2:
+        positive = evaluation.positive
+        summary.plots["roc"] = plots.roc_plot(named, positive, data.classes[positive])
 
 
 def split_names(result: "EvaluateResult") -> dict[str, str]:
@@ -148,12 +160,13 @@ def _details(result: "EvaluateResult", split: str) -> list[str]:
         )
     shown = [key for key in list(SCORES)[3:] if ours.get(key) is not None]
     detected = (
-        f", in detecting {data.classes[evaluation.positive]}" if "sensitivity" in shown else ""
+        f", in detecting '{data.classes[evaluation.positive]}'" if "sensitivity" in shown else ""
     )
     others = ", ".join(f"{SCORES[key]} {_estimate(ours, key)}" for key in shown)
     sentences.append(f"{split_names(result)[split]}, other scores: {others}{detected}.")
     pairs = [
-        f"{' and '.join(p['classes'])} ({p['share']:.0%})" for p in result.confusions[split][:3]
+        "'{}' and '{}' ({})".format(*p["classes"], percent(p["share"]))
+        for p in result.confusions[split][:3]
     ]
     if pairs and len(data.classes) > 2:
         sentences.append(
@@ -221,10 +234,9 @@ def _add_scores(summary: Summary, result: "EvaluateResult", names: dict[str, str
     for name, splits in result.feature_sets.items():
         for split, own in splits.items():
             sets.setdefault(names[split], {})[name] = own[OURS]
-    held_out = f"{SCORES[score].capitalize()} on held-out rows"
-    summary.plots["accuracy"] = plots.score_plot(models, score, f"{held_out}, with 95% intervals.")
+    summary.plots["accuracy"] = plots.score_plot(models, score, "models")
     summary.tables["scores"] = Table(
-        _score_table(models, "model"), "Every model on the same outer folds."
+        _score_table(models, "model"), "Every model's scores on the same rows."
     )
     recall = pd.DataFrame(
         {"held out": split, "class": name, **{m: v["recall"][name] for m, v in own.items()}}
@@ -236,11 +248,9 @@ def _add_scores(summary: Summary, result: "EvaluateResult", names: dict[str, str
     )
     if result.by_group:
         frame = _score_table(labelled(result.by_group), "model")
-        summary.tables["by_group"] = Table(frame, "The same for one decision a speaker or group.")
+        summary.tables["by_group"] = Table(frame, "The scores of one decision a speaker or group.")
     if sets:
-        summary.plots["feature_sets"] = plots.score_plot(
-            sets, score, f"{held_out}, from each feature set alone."
-        )
+        summary.plots["feature_sets"] = plots.score_plot(sets, score, "feature sets")
         summary.tables["feature_sets"] = Table(
             _score_table(sets, "feature set"), "Each feature set alone."
         )

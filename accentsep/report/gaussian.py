@@ -11,6 +11,7 @@ from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.estimators.selection.forward import ZERO_LOSS
 from accentsep.models.model import WEIGHTS
 from accentsep.report import wording
+from accentsep.report.confusions import commonest_mistake
 from accentsep.report.fits import confusion_plot
 from accentsep.report.summary import Summary, Table
 from accentsep.report.training import loss_plot, minima_plot
@@ -63,6 +64,7 @@ def summarise(result: "GaussianResult") -> Summary:
         plots={"confusion": confusion_plot(counts, data.classes, scored)},
         files={WEIGHTS: result.model.to_bytes()},
     )
+    summary.plots["confusion"].caption += f" {commonest_mistake(counts, data.classes)}"
     if classifier.method != "generative":
         summary.plots["loss"] = loss_plot(losses, f"{classifier.covariance}, {classifier.method}")
         summary.findings.append(_convergence(classifier))

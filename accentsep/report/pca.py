@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from accentsep.report.canvas import COLOURS, new_figure
-from accentsep.report.fits import projection_plot
+from accentsep.report.class_map import scatter
 from accentsep.report.summary import Plot, Summary, Table
 from accentsep.report.wording import NOUNS, approximation, columns_phrase
 from accentsep.runtime.console import count
@@ -38,6 +38,7 @@ def summarise(result: "PcaResult") -> Summary:
             "Running total": totals,
         }
     )
+    figure, drawn = scatter(result.components[:, :2], data.y, data.classes, [*names, "class"])
     return Summary(
         f"{NOUNS[result.space].capitalize()}s",
         findings=[
@@ -49,10 +50,10 @@ def summarise(result: "PcaResult") -> Summary:
         metrics={"top_two_variance": float(totals[shown - 1])},
         curves={"explained_variance_ratio": dict(enumerate(shares.tolist(), 1))},
         plots={
-            "components": projection_plot(
-                result.components[:, :2], data.y, data.classes, headline, (names[0], names[-1])
+            "components": Plot(
+                figure, f"{drawn} This view has {totals[shown - 1]:.1%} of the variance."
             ),
-            "variance": _variance_plot(shares),
+            "variance": _variance_plot(shares, reach),
         },
         tables={"variance": Table(table, "The variance that each component holds.")},
     )
@@ -70,8 +71,8 @@ def _dominant_feature(result: "PcaResult") -> list[str]:
     ]
 
 
-def _variance_plot(shares: np.ndarray) -> Plot:
-    figure, axes = new_figure(size=(6.4, 3.6))
+def _variance_plot(shares: np.ndarray, reach: str) -> Plot:
+    figure, axes = new_figure()
     shown = shares[:MOST_BARS]
     positions = np.arange(1, len(shown) + 1)
     axes.bar(positions, shown, color=COLOURS[0], label="each component")
@@ -82,4 +83,8 @@ def _variance_plot(shares: np.ndarray) -> Plot:
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(frameon=False, fontsize=9)
     cut = f" The first {MOST_BARS} are shown." if len(shown) < len(shares) else ""
-    return Plot(figure, f"The variance that each component holds.{cut}")
+    return Plot(
+        figure,
+        f"The first component has {shares[0]:.1%} of the variance. {reach}{cut}",
+        in_report=False,
+    )

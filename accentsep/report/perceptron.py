@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from accentsep.report.canvas import COLOURS, GREY, new_figure
+from accentsep.report.canvas import COLOURS, GREY, WIDTH, legend_above, new_figure
+from accentsep.report.confusions import commonest_mistake
 from accentsep.report.fits import confusion_plot
 from accentsep.report.summary import Plot, Summary, Table
-from accentsep.report.wording import approximation, columns_phrase, majority_error
+from accentsep.report.wording import NO_PROOF, approximation, columns_phrase, majority_error
 from accentsep.runtime.console import count
 from accentsep.runtime.serialise import npz_bytes
 from accentsep.validation.scores import confusion
@@ -29,6 +30,9 @@ def summarise(result: "PerceptronResult") -> Summary:
             "Training accuracy": accuracies,
         }
     )
+    matrix = confusion_plot(counts, data.classes, "The best run on its training rows")
+    matrix.caption += f" {commonest_mistake(counts, data.classes)}"
+    matrix.in_report = False  # it would be taken for the held-out one
     return Summary(
         "Perceptron",
         findings=[
@@ -40,8 +44,7 @@ def summarise(result: "PerceptronResult") -> Summary:
             f"{count(error_free, 'run')} ended without an error, so the classes are linearly "
             "separable here. That says nothing about new rows."
             if error_free
-            else "A perceptron that still errs proves nothing; `accentsep separability` answers "
-            "exactly.",
+            else NO_PROOF,
             *approximation(result.space, len(Z)),
         ],
         params={"space": result.space, "gamma": result.gamma, "columns": Z.shape[1]},
@@ -49,7 +52,7 @@ def summarise(result: "PerceptronResult") -> Summary:
         curves={"epoch_mistakes": dict(enumerate(best.mistakes_, 1))},
         plots={
             "accuracy": _accuracy_plot(np.array(accuracies), majority),
-            "confusion": confusion_plot(counts, data.classes, "The best run on its training rows"),
+            "confusion": matrix,
         },
         tables={"runs": Table(runs, "Each run's accuracy on the rows it was trained on.")},
         files={"weights.npz": _weights_file(result)},
@@ -69,12 +72,16 @@ def _weights_file(result: "PerceptronResult") -> bytes:
 
 
 def _accuracy_plot(accuracies: np.ndarray, majority: float) -> Plot:
-    figure, axes = new_figure(size=(6.4, 3.6))
-    axes.hist(accuracies, bins=np.linspace(0, 1, 101).tolist(), color=COLOURS[0])
+    figure, axes = new_figure(size=(WIDTH, 2.6))
+    axes.stairs(*np.histogram(accuracies, 100, (0, 1)), fill=True, color=COLOURS[0])
     axes.axvline(accuracies.mean(), color=COLOURS[1], label=f"mean, {accuracies.mean():.1%}")
     axes.axvline(majority, color=GREY, linestyle="--", label=f"largest class, {majority:.1%}")
     axes.set(xlabel="accuracy on the training rows", ylabel="runs", xlim=(0, 1.02))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(frameon=False, fontsize=9)
-    return Plot(figure, "Perceptron runs that differ only in the order of the rows.")
+    legend_above(axes)
+    caption = (
+        f"Runs that differ only in the order of the rows get from {accuracies.min():.1%} to "
+        f"{accuracies.max():.1%} of their training rows right."
+    )
+    return Plot(figure, caption)

@@ -8,34 +8,40 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from accentsep.choices import Method
-from accentsep.report.canvas import GREY, class_style, literals, new_figure
+from accentsep.report.canvas import GREY, WIDTH, class_style, legend_above, literals, new_figure
 from accentsep.report.summary import Plot
 
 Lines = Mapping[str, np.ndarray]
-MOST_NAMED = 40
+MOST_NAMED = 22
 
 
 def ranking_plot(
     names: Sequence[str], losses: Lines, errors: Lines, baseline: float, title: str
 ) -> Plot:
     """`losses` per row and `errors` as shares, each by the rows that they were measured on."""
-    figure, (top, bottom) = new_figure(1, 2, (7.5, 6.0), sharex=True)
+    figure, (top, bottom) = new_figure(1, 2, (WIDTH, 5.4), sharex=True)
     for axes, lines in ((top, losses), (bottom, errors)):
         for index, (label, values) in enumerate(lines.items()):
             _line(axes, values, label, index)
     bottom.axhline(baseline, color=GREY, linestyle=":", label="always the largest class")
-    top.set(title=title, ylabel="loss per row")
+    top.set_ylabel("loss per row")
     top.set_ylim(bottom=0)
     _as_error(bottom)
     bottom.set_ylabel("error")
-    bottom.legend(frameon=False, fontsize=9, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    legend_above(bottom)
     if len(names) <= MOST_NAMED:
         labels = literals(names, 18)
         bottom.set_xticks(
             range(1, len(names) + 1), labels, rotation=60, ha="right", rotation_mode="anchor"
         )
     bottom.set_xlabel("feature added" if len(names) <= MOST_NAMED else "features")
-    caption = "Loss and error as features are added in ranked order. Lower is better."
+    rows, last = [*errors.items()][-1]
+    lowest = f"lowest, {last.min():.1%}, with the first {last.argmin() + 1:,}"
+    caption = (
+        f"With {names[0]} alone the error ({rows}) is {last[0]:.1%}; "
+        f"{f'it is {lowest}' if last.argmin() else 'more features do not lower it'}. "
+        f"The classifier: {title}."
+    )
     return Plot(figure, caption)
 
 
@@ -56,7 +62,13 @@ def methods_plot(panels: Mapping[str, Mapping[str, Lines]]) -> Plot:
         top.set_title(measure.capitalize(), fontsize=11)
         bottom.set_xlabel("features")
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    caption = "The training methods side by side, along each variant's ranking."
+    measure = measures[-1]
+    lowest, variant, method = min(
+        (values.min(), variant, method)
+        for variant, row in panels.items()
+        for method, values in row.get(measure, {}).items()
+    )
+    caption = f"The lowest {measure} is {lowest:.1%}, with {variant} covariance, {method}."
     return Plot(figure, caption)
 
 

@@ -54,7 +54,7 @@ def _add_ranking(summary: Summary, analysis: RankingAnalysis) -> None:
         columns["Held-out loss"] = losses["held-out"] * len(data.y)
     columns |= {f"Error ({name})": values for name, values in errors.items()}
     caption = f"Each row scores the model of the features up to that rank ({title})."
-    summary.tables["ranking"] = Table(pd.DataFrame(columns).round(3), caption)
+    summary.tables["ranking"] = Table(pd.DataFrame(columns), caption)
 
 
 def _add_checks(summary: Summary, analyses: dict[str, RankingAnalysis]) -> None:
@@ -68,7 +68,7 @@ def _add_checks(summary: Summary, analyses: dict[str, RankingAnalysis]) -> None:
         frame = pd.DataFrame(records, columns=headings)
         summary.metrics["largest_gap"] = frame[headings[-1]].max()
         caption = "The best subset of each size, found by trying them all."
-        summary.tables["best_subsets"] = Table(frame.round(3), caption)
+        summary.tables["best_subsets"] = Table(frame, caption)
 
 
 def _add_comparison(summary: Summary, analyses: dict[str, RankingAnalysis], rows: int) -> None:
@@ -98,7 +98,7 @@ def _add_comparison(summary: Summary, analyses: dict[str, RankingAnalysis], rows
     headings = ["Covariance", "Method", "Mean training loss", "Last training loss"]
     headings += ["Lowest held-out error", "Last held-out error", "Unconverged fits", "Seconds"]
     caption = "Each method over all feature counts. Seconds are processor time to train them all."
-    summary.tables["methods"] = Table(pd.DataFrame(records, columns=headings).round(3), caption)
+    summary.tables["methods"] = Table(pd.DataFrame(records, columns=headings), caption)
     if len(analyses) > 1:
         frame = pd.DataFrame(
             {v: analysis.names(analysis.ranking) for v, analysis in analyses.items()}

@@ -34,8 +34,9 @@ def _order(analysis: RankingAnalysis) -> str:
     classifier, names = analysis.classifier, analysis.names(analysis.ranking)
     loss = "cross-validated loss" if analysis.by_cv else "training loss"
     return (
-        f"By the {loss} of the {classifier.covariance} {classifier.method} classifier, the "
-        f"features rank: {listing(names, MOST_NAMED)}."
+        f"Added one at a time, each to lower the {loss} of a Gaussian classifier "
+        f"({classifier.covariance} covariance, {classifier.method}) the most, the features rank: "
+        f"{listing(names, MOST_NAMED)}."
     )
 
 
@@ -96,17 +97,19 @@ def _training(analysis: RankingAnalysis) -> list[str]:
 def _checked(analysis: RankingAnalysis) -> list[str]:
     if not analysis.best:
         skipped = analysis.verify is None and analysis.size > 1
-        return ["Checking the ranking against all subsets would take long; see --verify."] * skipped
+        return [
+            "Checking the ranking against all subsets would take long; --verify does."
+        ] * skipped
     gaps, depth = analysis.gaps, len(analysis.best)
-    opening = f"Against every subset of up to {depth} features, the ranking's own is the best"
+    opening = f"Trying every set of up to {depth} features finds"
     if not gaps.any():
-        return [f"{opening} at each size."]
+        return [f"{opening} none better than the ranking's own."]
     worst = int(gaps.argmax())
     best = analysis.best[worst]
     return [
-        f"{opening} at {int((gaps == 0).sum())} of the {depth} sizes. Its widest gap is with "
-        f"{worst + 1} features: a loss of {analysis.criterion.losses[worst]:,.2f} against "
-        f"{best.loss:,.2f} for {', '.join(analysis.names(best.columns))}."
+        f"{opening} a better one than the ranking's at {int((gaps > 0).sum())} of those sizes. The "
+        f"gain is largest for {', '.join(analysis.names(best.columns))}, whose loss is "
+        f"{best.loss:,.2f} against {analysis.criterion.losses[worst]:,.2f}."
     ]
 
 

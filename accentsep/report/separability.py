@@ -39,7 +39,8 @@ def summarise(result: "SeparabilityResult") -> Summary:
         table = pd.DataFrame({"Line": result.blocking_lines, "Weight": weights})
         summary.tables["blocking_rows"] = Table(
             table.sort_values("Weight", ascending=False),
-            "Rows that cannot be separated even without the others, by their weight in the proof.",
+            "The lines of the table that no flat boundaries can separate, by their weight in the "
+            "proof.",
         )
     if asked.space == "raw" and asked.scale != "none":
         findings.append("No scaling changes this verdict, so the features were tested as read.")
@@ -62,13 +63,14 @@ def _verdict_sentences(result: "SeparabilityResult") -> list[str]:
         where += f" of the {SCALES[asked.scale]} features"
     if result.separable:
         first = (
-            f"{classes} are linearly separable in {where}: checked weights keep every row at least "
-            f"{result.margin:.2g} inside its own class's region."
+            f"{classes} are linearly separable in {where}: flat boundaries put every row in its "
+            "own class, and a checked certificate proves it."
         )
     elif result.separable is False:
         first = (
-            f"{classes} are not linearly separable in {where}: a checked certificate shows that "
-            f"{len(result.blocking_lines):,} of the {len(data.y):,} rows are enough to prevent it."
+            f"{classes} are not linearly separable in {where}: flat boundaries always leave some "
+            f"row on the wrong side. A checked certificate proves it from "
+            f"{len(result.blocking_lines):,} of the {len(data.y):,} rows."
         )
     elif best and best.fewest.proved:
         first = (
@@ -81,13 +83,14 @@ def _verdict_sentences(result: "SeparabilityResult") -> list[str]:
         )
     bounds = [each["more_than"] + 1 for each in result.by_gamma]
     if k := result.min_components:
-        among = f" among the {len(bounds)} gammas" if len(bounds) > 1 else ""
-        proof = f"The fewest that separate{among} are {k}, proved at {k} and at {k - 1}."
-        if unsure := sum(bound < k for bound in bounds):
-            proof += f" At {count(unsure, 'other gamma')}, rounding error leaves fewer undecided."
-        return [first, proof]
+        unsure = sum(bound < k for bound in bounds)
+        among = f" at any of the {len(bounds)} gammas tried" if bounds[1:] and not unsure else ""
+        proof = f"No fewer will do: with {k - 1:,}, the classes are proved inseparable{among}."
+        if unsure:
+            proof += f" At {count(unsure, 'other gamma')}, rounding error hides whether fewer do."
+        return [first, proof] if k > 1 else [first]
     if best and result.separable:
-        return [first, f"The fewest were not proved; they are {min(bounds)} or more."]
+        return [first, f"Fewer may do, but it takes at least {min(bounds):,}."]
     if asked.space == "pca" and result.separable is False and not asked.n_components:
         return [first, "PCA is linear, so it cannot make inseparable classes separable."]
     return [first]
@@ -98,16 +101,16 @@ def _control(control: Control, result: "SeparabilityResult") -> str:
     columns = (best and best.fewest.count) or result.columns
     sentence = (
         f"The true labels {'beat' if control.significant else 'do not clearly beat'} chance over "
-        f"{control.unit} (p = {control.p_value:.3g}): {control.as_good or 'none'} of "
-        f"{count(tried, 'shuffle')} {'may ' if None in control.separable else 'can '}be "
-        f"separated in {count(columns, NOUNS[result.asked.space])}."
+        f"{control.unit} (p = {control.p_value:.3g}): with the labels shuffled among them, "
+        f"{control.as_good or 'none'} of {count(tried, 'shuffle')} separated "
+        f"{'or stayed undecided ' * (None in control.separable)}"
+        f"in {count(columns, NOUNS[result.asked.space])}."
     )
     if tried < LEAST_SHUFFLES:
         sentence += f" A p-value of 0.05 takes at least --controls {LEAST_SHUFFLES}."
     if control.counts:
-        each = ", each at its best gamma" if len(result.by_gamma) > 1 else ""
-        draws = count(len(control.counts), "draw")
-        sentence += f" Shuffles need {_count_range(control.counts)} components in {draws}{each}."
+        shuffles, needed = count(len(control.counts), "shuffle"), _count_range(control.counts)
+        sentence += f" The first {shuffles} needed {needed} components."
     return sentence
 
 
@@ -133,13 +136,13 @@ def _add_pairs(summary: Summary, result: "SeparabilityResult") -> None:
         return
     where = columns_phrase(result.asked.space, answer.pairs_verdict.features.shape[1])
     apart = [name for name, verdict in result.one_vs_rest.items() if verdict]
-    inseparable = [f"{a}-{b}" for a, b, verdict in pairs if verdict is False]
+    inseparable = [f"'{a}' from '{b}'" for a, b, verdict in pairs if verdict is False]
     undecided = [*answer.pairs.values(), *answer.rest].count(None)
     summary.findings.append(
         f"In {where}, {sum(bool(pair[2]) for pair in pairs):,} of the {len(pairs):,} pairs of "
-        "classes separate"
-        + (f" (not {listing(inseparable)})" if inseparable else "")
-        + f", and {len(apart)} of the {len(names)} classes from all the rest"
+        "classes are separable"
+        + (f" (not {listing(inseparable, 3)})" if inseparable else "")
+        + f". Of the classes, {len(apart) or 'none'} can be separated from all the rest at once"
         + (f" ({listing(apart)})" if 0 < len(apart) < len(names) else "")
         + (f"; {count(undecided, 'case')} stayed undecided." if undecided else ".")
     )
@@ -155,9 +158,9 @@ def _add_counts(summary: Summary, result: "SeparabilityResult", best: GammaResul
     estimates = [each.perceptron for each in by_gamma if each.perceptron]
     if best.fewest.count:
         summary.findings += [
-            f"A perceptron first ends its training without errors at {min(estimates)} components."
+            f"A perceptron needs {min(estimates)} components to get every training row right."
             if estimates
-            else "A perceptron ends its training with errors at every count it was given.",
+            else "A perceptron made errors with every number of components that it was given.",
             "Separability describes these rows; it does not measure accuracy on new ones.",
         ]
     table = pd.DataFrame(

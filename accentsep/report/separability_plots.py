@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from accentsep.report.canvas import COLOURS, GREY, literals, new_figure
+from accentsep.report.canvas import COLOURS, GREY, WIDTH, legend_above, new_figure
+from accentsep.report.matrices import matrix, worst_classes
 from accentsep.report.summary import Plot
+from accentsep.runtime.console import count
 from accentsep.separability import FewestComponents
 from accentsep.separability.analysis import GammaResult
 from accentsep.separability.controls import Control
@@ -29,29 +30,34 @@ def pairs_plot(
     n, codes = len(classes), list(VERDICTS)
     cells = np.full((n, n + 1), np.nan)
     for (a, b), verdict in pairs.items():
-        cells[a, b] = cells[b, a] = codes.index(verdict)
-    cells[:, n] = [codes.index(verdict) for verdict in rest]
-    side = float(np.clip(2.2 + 0.22 * n, 4.0, 11))
-    figure, axes = new_figure(size=(side + 2.2, side))
+        cells[a, b] = cells[b, a] = codes.index(verdict) / 2
+    cells[:, n] = [codes.index(verdict) / 2 for verdict in rest]
+    shown, cut = worst_classes(cells[:, :n])
+    names = [classes[code] for code in shown]
     colours = ListedColormap([colour for _, colour in VERDICTS.values()])
-    axes.pcolormesh(cells, cmap=colours, vmin=0, vmax=2, edgecolors="white", linewidth=1)
-    axes.axvline(n, color="white", linewidth=6)
-    names, size = literals(classes, 16), min(9, 450 / n)
-    axes.set_xticks(np.arange(n + 1) + 0.5, [*names, "all the rest"], rotation=90, fontsize=size)
-    axes.set_yticks(np.arange(n) + 0.5, names, fontsize=size)
-    axes.invert_yaxis()
-    axes.spines[:].set_visible(False)
-    axes.set_title(f"Two classes at a time, in {where}", fontsize=10)
-    keys = [Patch(color=colour, label=name) for name, colour in VERDICTS.values()]
-    shown = keys if (cells == 2).any() else keys[:2]
-    axes.legend(handles=shown, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-    return Plot(figure, f"Each pair of classes, and each class against the rest, in {where}.")
+    figure, axes = matrix(
+        cells[np.ix_(shown, np.append(shown, n))], names, [*names, "rest"], cmap=colours
+    )
+    axes.axvline(len(shown), color="white", linewidth=4)
+    for verdict, (name, colour) in VERDICTS.items():
+        if verdict in (*pairs.values(), *rest):
+            axes.plot([], "s", color=colour, label=name)
+    legend_above(axes, 3)
+    blocked = (cells[:, :n] == codes.index(False) / 2).sum(axis=1)
+    finding = "No pair of classes is proved inseparable"
+    if blocked.any():
+        others = count(blocked.max(), "other class", "other classes")
+        finding = (
+            f"'{classes[blocked.argmax()]}' cannot be separated from {others}, the most of any"
+        )
+    caption = f"{finding}, in {where}. The last column sets a class against all the rest.{cut}"
+    return Plot(figure, caption, in_report=len({*pairs.values()}) > 1)
 
 
 def components_plot(
     by_gamma: list[GammaResult], best_gamma: float, controls: list[Control]
 ) -> Plot:
-    figure, axes = new_figure(size=(8.4, 4.2))
+    figure, axes = new_figure(size=(WIDTH, 3.8))
     gammas, answers = [each.gamma or 0.0 for each in by_gamma], [each.fewest for each in by_gamma]
 
     def draw_counts(at: list[float], found: list[FewestComponents], fmt: str, **style: str) -> None:
@@ -59,13 +65,13 @@ def components_plot(
         bounds = [np.nan if each.proved_count else each.more_than for each in found]
         axes.plot(at, bounds, "^", color=style["color"], fillstyle="none", markersize=8)
 
-    draw_counts(gammas, answers, "o-", color=COLOURS[0], label="exact, proved")
+    draw_counts(gammas, answers, "o-", color=COLOURS[0], label="true labels")
     if any(each.perceptron for each in by_gamma):
         estimates = [each.perceptron or np.nan for each in by_gamma]
         axes.plot(gammas, estimates, "s--", color=COLOURS[1], label="perceptron's estimate")
     for control, colour in zip(controls, COLOURS[2:], strict=False):
         if found := control.counts:
-            label = f"shuffled over {control.unit}"
+            label = f"shuffled {control.unit}"
             draw_counts([best_gamma] * len(found), found, "x", color=colour, label=label)
             answers = answers + found
     if not all(fewest.proved_count for fewest in answers):
@@ -75,11 +81,15 @@ def components_plot(
     ticks = gammas[:: 1 + (len(gammas) - 1) // 7]
     axes.set_xticks(ticks, [f"{gamma:.2g}" for gamma in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_title("Components needed to separate the classes", fontsize=10)
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-    caption = (
-        "The fewest kernel components that separate the classes at each gamma. The perceptron's "
-        "estimate is drawn where it ended without errors. Shuffles, each at its own best gamma, "
-        "are drawn above the true labels' best."
-    )
+    legend_above(axes)
+    proved = sorted(filter(None, (each.fewest.proved_count for each in by_gamma)))
+    finding = "No gamma was proved to separate the classes with the components that were tried."
+    if proved:
+        most = f", against {proved[-1]:,} at worst" if proved[-1] > proved[0] else ""
+        finding = f"The classes separate with {proved[0]:,} at gamma {best_gamma:.3g}{most}."
+    caption = f"The kernel components needed at each gamma. {finding}"
+    if any(control.counts for control in controls):
+        caption += (
+            " Shuffled labels, each at its own best gamma, are drawn at the true labels' best."
+        )
     return Plot(figure, caption)

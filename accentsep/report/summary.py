@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import pandas as pd
 
+from accentsep.report.tables import latex
 from accentsep.runtime.serialise import csv_bytes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass
+@dataclass(repr=False)
 class Plot:
     figure: "Figure"
     caption: str
     notice: str = ""
     """Printed under the figure."""
+    in_report: bool = True
+    """Whether an analysis shows it. If not, it is never drawn there."""
 
     @cached_property
     def png(self) -> bytes:
@@ -26,10 +29,36 @@ class Plot:
 
         return to_png(self.figure, self.notice)
 
+    @property
+    def svg(self) -> bytes:
+        return self.vector("svg")[0]
+
+    @property
+    def pdf(self) -> bytes:
+        return self.vector("pdf")[0]
+
+    def vector(self, *formats: str) -> list[bytes]:
+        from accentsep.report.canvas import to_vector
+
+        return to_vector(self.figure, self.notice, *formats)
+
+    def __repr__(self) -> str:
+        return f"Plot({self.caption!r})"
+
+    def _repr_html_(self) -> str:
+        return Summary("", plots={"": self}).html()
+
 
 class Table(NamedTuple):
     frame: pd.DataFrame
     caption: str
+
+    @property
+    def latex(self) -> str:
+        return latex(self.frame, self.caption)
+
+    def _repr_html_(self) -> str:
+        return Summary("", tables={"": self}).html()
 
 
 @dataclass
@@ -39,7 +68,7 @@ class Summary:
     findings: list[str] = field(default_factory=list)
     """Plain sentences, the most important first."""
     leading: int = 1
-    """How many of the first findings are the answer, which opens a report."""
+    """How many of the first findings are the answer, which `analyze` lists as `findings`."""
     params: dict[str, Any] = field(default_factory=dict)
     """Run parameters beyond the options, or resolved values of options left open."""
     metrics: dict[str, float] = field(default_factory=dict)
@@ -60,6 +89,12 @@ class Summary:
         for plot in self.plots.values():
             plot.notice = notice or ""
         return self
+
+    def html(self) -> str:
+        """For a notebook."""
+        from accentsep.report.page import notebook_html
+
+        return notebook_html(self)
 
     def artifacts(self) -> dict[str, bytes]:
         return {

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import ListedColormap, PowerNorm
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from accentsep.report.canvas import COLOURS, new_figure
 from accentsep.report.summary import Plot, Summary, Table
-from accentsep.report.wording import NOUNS, approximation, columns_phrase
+from accentsep.report.wording import NO_PROOF, NOUNS, approximation, columns_phrase
 from accentsep.runtime.console import count
 from accentsep.spaces import LinearSpace, scaled
 
@@ -32,9 +33,9 @@ def summarise(result: "SweepResult") -> Summary:
     findings = [
         f"{perceptron} is first free of training errors with {where}."
         if fewest == 0
-        else f"{perceptron} errs at every count; at best on {fewest:,} of {rows:,} rows, "
+        else f"{perceptron} always makes errors; the fewest are {fewest:,} of {rows:,} rows, "
         f"with {where}.",
-        "Errors prove nothing about separability: `accentsep separability` answers exactly.",
+        NO_PROOF,
     ]
     names = [f"gamma {gamma:.6g}" for gamma in result.gammas] or ["errors"]
     if result.shuffled_errors:
@@ -48,13 +49,19 @@ def summarise(result: "SweepResult") -> Summary:
         )
     if result.skips_counts and len(counts) > 1:
         step = counts[1] - counts[0]
-        findings.append(f"To save time the counts go up by {step}; --step 1 tries each.")
+        findings.append(
+            f"To save time the numbers of components go up by {step}; --step 1 tries each."
+        )
     if result.stops_early:
-        findings.append(f"The counts stop at {counts[-1]:,}; --n-components goes further.")
+        findings.append(
+            f"The numbers of components stop at {counts[-1]:,}; --n-components goes further."
+        )
     columns = f"{NOUNS[result.space]}s"
-    plots = {"errors": _curves_plot(counts, errors, names, columns)}
+    plots = {"errors": Plot(_curves(counts, errors, names, columns), findings[0])}
     if len(result.gammas) > 1:
-        plots["grid"] = _grid_plot(counts, errors, result.gammas, None if fewest else (row, column))
+        grid = _grid(counts, errors, result.gammas, None if fewest else (row, column))
+        plots["grid"] = Plot(grid, findings[0] + ("" if fewest else " That cell is circled."))
+        plots["errors"].in_report = False
     table = pd.DataFrame(errors.T, columns=[name.capitalize() for name in names]).astype("Int64")
     table.insert(0, columns.capitalize(), counts)
     return Summary(
@@ -69,9 +76,7 @@ def summarise(result: "SweepResult") -> Summary:
     )
 
 
-def _curves_plot(
-    counts: np.ndarray, errors: np.ndarray, names: Sequence[str], columns: str
-) -> Plot:
+def _curves(counts: np.ndarray, errors: np.ndarray, names: Sequence[str], columns: str) -> Figure:
     figure, axes = new_figure()
     rows = range(0, len(names), 1 + (len(names) - 1) // MOST_CURVES)
     for row, colour in zip(rows, COLOURS, strict=False):
@@ -81,14 +86,14 @@ def _curves_plot(
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if len(names) > 1:
         axes.legend(frameon=False, fontsize=9)
-    return Plot(figure, f"The perceptron's training errors against the number of {columns}.")
+    return figure
 
 
-def _grid_plot(
+def _grid(
     counts: np.ndarray, errors: np.ndarray, gammas: Sequence[float], marked: tuple[int, int] | None
-) -> Plot:
+) -> Figure:
     """`marked` is the (row, column) of the first error-free cell."""
-    figure, axes = new_figure(size=(8.0, 4.2))
+    figure, axes = new_figure()
     shades = ListedColormap(colormaps["YlGnBu"](np.linspace(0.22, 1, 128)))
     middles = (counts[1:] + counts[:-1]) / 2
     mesh = axes.pcolormesh(
@@ -97,16 +102,14 @@ def _grid_plot(
         errors,
         cmap=shades.with_extremes(under="white", bad="#DDDDDD"),
         norm=PowerNorm(0.5, vmin=0.5, vmax=max(2, np.nanmax(errors))),
+        rasterized=True,
     )
     figure.colorbar(mesh, label="training errors (white: none)", extend="min")
-    rows = range(0, len(gammas), 1 + (len(gammas) - 1) // 15)
+    rows = range(0, len(gammas), 1 + (len(gammas) - 1) // 10)
     axes.set_yticks(rows, [f"{gammas[row]:.3g}" for row in rows])
     axes.set(xlabel="kernel components", ylabel="gamma")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if marked:
         row, column = marked
         axes.plot(counts[column], row, "o", color=COLOURS[5], fillstyle="none", ms=11, mew=2)
-        axes.set_title(
-            f"First free of errors at {counts[column]} components (circled)", fontsize=10
-        )
-    return Plot(figure, "The perceptron's training errors for each gamma and count.")
+    return figure

@@ -16,6 +16,7 @@ NOUNS = {
     "pca-full": "singular vector",
     "kpca": "kernel component",
 }
+NO_PROOF = "A perceptron's errors prove nothing; accentsep separability gives the exact verdict."
 
 
 def columns_phrase(space: str, number: int, gamma: float | None = None) -> str:
@@ -29,9 +30,24 @@ def held_out(data: Dataset, folds: Sequence[Fold]) -> str:
     return f"whole {data.group_noun} held out in {len(folds)} folds"
 
 
+def percent(share: float) -> str:
+    """In whole percent, with more digits where rounding would claim all or none."""
+    gap = min(share, 1 - share)
+    return f"{share:.{-int(np.log10(gap)) - 1 if 0 < gap <= 0.005 else 0}%}"
+
+
 def caveat(data: Dataset) -> str:
     """For the sentence of any held-out score, when no speakers are known."""
-    return " (for new rows from the same speakers)" if data.units is None else ""
+    if data.units is not None:
+        return ""
+    if data.audio or data.singleton_groups is not None:
+        return f" (for new speakers only if no two {row_noun(data)} share one)"
+    return " (for new rows from the same speakers)"
+
+
+def row_noun(data: Dataset) -> str:
+    is_whole = data.audio and not data.audio.get("window") and data.ties is None
+    return "recordings" if is_whole else "rows"
 
 
 def majority_error(data: Dataset) -> float:

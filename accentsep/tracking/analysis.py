@@ -104,9 +104,12 @@ class Analysis:
         except InputError as error:  # this table is too small or too large for one job, not for all
             return Section(title, [f"{title} was left out: {as_flags(error)}."])
         result.notice = self._data.notice or None
-        section, summary = Section.of(title, result), result.summary
+        summary = result.summary
         if stage.figures_only_if and not result[stage.figures_only_if]:
-            section.plots, section.tables = [], []
+            summary.plots, summary.tables = {}, {}
+        section = Section.of(title, result)
+        summary.plots, summary.tables = {}, {}  # the section has drawn them, as vectors
+        summary.files |= section.files()
         job = Job(stage.function, {**stage.options, "within": self._job}, stage.options["data"])
         summary.params = job.parameters | summary.params
         summary.files[_SECTION_FILE] = json.dumps(asdict(section)).encode()

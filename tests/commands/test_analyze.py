@@ -1,13 +1,13 @@
 import base64
-import io
 import re
 from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
-from PIL import Image
 
 import accentsep
+from accentsep.commands import analyze as analysis
 from accentsep.estimators.selection.analysis import RankingAnalysis
 from accentsep.models.families.discriminant import LDA
 from accentsep.search import nested
@@ -50,14 +50,15 @@ def test_an_interrupted_analysis_resumes_and_ends_in_an_offline_page(cli, client
 
     page = Page(result["report"])
     assert all(text in page.text for text in [*NAMES, "<b>$w$", *result["findings"]])
-    assert page.text.index(result["findings"][-1]) < page.text.index("The data")
+    assert page.text.index(result["answer"][-1]) < page.text.index(result["next_steps"][0])
+    assert page.text.index(result["next_steps"][-1]) < page.text.index("The data")
     assert "accentsep analyze --data 'my <table>.csv' --n-trials 2" in page.text
     assert not {tag for tag, _ in page.tags} & {"script", "b", "link"}
     images = [attributes["src"] for tag, attributes in page.tags if tag == "img"]
     assert len(images) > 8
     for source in images:
-        content = base64.b64decode(source.removeprefix("data:image/png;base64,"))
-        Image.open(io.BytesIO(content)).verify()
+        drawing = base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"))
+        assert not ElementTree.fromstring(drawing).findall(".//{*}script")
     links = " ".join(attributes["href"] for tag, attributes in page.tags if tag == "a")
     assert set(re.findall(r"(?:runs/|viewStateShareKey=)(\w+)", links)) == set(
         result["runs"].values()
@@ -87,7 +88,9 @@ def test_a_stage_that_the_table_is_too_small_for_is_left_out_with_its_reason(cli
 
 @pytest.fixture
 def analyze(cli, monkeypatch):
-    """`analyze` on a tiny table and with one baseline, so that it takes seconds."""
+    """`analyze` on a tiny table with one baseline and three stages, so that it takes seconds."""
+    plan, kept = analysis._plan, ("ranking", "search", "evaluate")
+    monkeypatch.setattr(analysis, "_plan", lambda *of: [s for s in plan(*of) if s.name in kept])
     monkeypatch.setattr(nested, "families", lambda: {"lda": LDA})
     blobs(["a", "b"], rows=3).iloc[:, [0, 1, 5]].to_csv("tiny.csv", index=False)
     return lambda *options: cli("analyze", "--data", "tiny.csv", "--json", *options)
@@ -133,14 +136,22 @@ def test_an_analysis_whose_study_was_deleted_searches_anew(analyze, client, fold
 def test_the_report_replaces_only_a_report(analyze, client, folder, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     (folder / "mine.html").write_text("<!doctype html>\n<p>My own page")
-    for name in ("mine.html", "mlflow.db", "~/tiny.csv"):
+    (folder / "paper-files").mkdir()
+    (folder / "paper-files/classes-map.svg").write_text("My own figure")
+    for name in ("mine.html", "mlflow.db", "~/tiny.csv", "paper.html"):
         assert analyze("--n-trials", 1, f"--output={name}").code == 2
     assert "My own page" in (folder / "mine.html").read_text()
+    assert (folder / "paper-files/classes-map.svg").read_text() == "My own figure"
     assert not all_runs(client)
-    for _ in range(2):
-        assert analyze("--n-trials", 1, "--output=~/r.html").json["report"] == str(
-            folder / "r.html"
-        )
+    first = analyze("--n-trials", 1, "--output=~/r.html").json
+    files = Path(first["files"])
+    assert (first["report"], files) == (str(folder / "r.html"), folder / "r-files")
+    (files / "notes.txt").write_text("My own notes")
+    assert (files / "evaluate-roc.pdf").exists()
+    blobs(rows=3).iloc[:, [0, 1, 5]].to_csv("tiny.csv", index=False)
+    assert analyze("--n-trials", 1, "--output=~/r.html").json["report"] == first["report"]
+    assert (files / "notes.txt").exists()
+    assert not [*files.glob("evaluate-roc.*")]  # three classes have none
 
 
 def test_mlflow_run_gets_a_summary_of_an_analysis_that_it_resumes(analyze, client, monkeypatch):

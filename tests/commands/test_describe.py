@@ -28,7 +28,7 @@ def test_duplicates_are_counted(shared):
     "words",
     [
         "come again in 1 row, 1 with another class",
-        "without --shrinkage: b.",
+        "only with shrinkage: b.",
         "never vary: flat.",
         "wide spreads",
         "tested on a new one: b.",

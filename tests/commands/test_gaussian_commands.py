@@ -119,7 +119,7 @@ def test_exhaustive_search_reports_the_pair_that_greed_misses(folder):
     assert result.ranking[0] == "f0"
     assert [check["gap"] > 0 for check in result.best_subsets] == [False, True, False]
     assert result.best_subsets[1]["features"] == ["f1", "f2"]
-    assert "widest gap is with 2 features" in repr(result)
+    assert "The gain is largest for f1, f2," in repr(result)
 
 
 @pytest.mark.parametrize("criterion", ["train", "cv"])
