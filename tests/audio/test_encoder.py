@@ -13,7 +13,6 @@ from accentsep.audio import extraction
 from accentsep.audio.feature_sets import encoder
 from accentsep.data import load, load_rows
 from tests.sounds import RATE, save, save_corpus, save_encoder, vowel
-from tests.support import ACCENTSEP, call, environment
 
 SOUND = soxr.resample(vowel("ah"), RATE, 16000).astype("float32")
 
@@ -118,19 +117,19 @@ def test_an_unusable_encoder_gets_one_line(words, remedy, cli, corpus, folder):
 
 
 def test_without_the_extra_one_line_says_what_to_do(cli, corpus, monkeypatch):
-    monkeypatch.delitem(sys.modules, "accentsep.audio.network", raising=False)
-    monkeypatch.delattr("accentsep.audio.network", raising=False)
+    for module in ("accentsep.audio.network", "accentsep.audio.devices"):
+        monkeypatch.delitem(sys.modules, module, raising=False)
+        monkeypatch.delattr(module, raising=False)
     monkeypatch.setitem(sys.modules, "torch", None)
     (line,) = cli("describe", "--data", corpus).err.splitlines()
     assert "'.[encoders]'" in line
     assert "--extract mfcc" in line
-    assert load("demo-sentences").X.shape == (192, 24 + 6 * 1024)
 
 
-def test_a_model_that_is_not_to_be_had_gets_one_line(corpus, tmp_path):
-    offline = environment(HF_HUB_OFFLINE="1", HF_HOME=str(tmp_path / "empty"))
-    done = call([*ACCENTSEP, "describe", "--data", corpus, "--encoder", "a/b"], env=offline)
-    (line,) = done.stderr.splitlines()
+def test_a_model_that_is_not_to_be_had_gets_one_line(cli, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+    (line,) = cli("describe", "--data", corpus, "--encoder", "a/b").err.splitlines()
     assert "the connection to Hugging Face" in line
 
 

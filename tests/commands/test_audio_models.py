@@ -2,6 +2,7 @@
 
 import base64
 import json
+import sys
 from pathlib import Path
 
 import mlflow
@@ -77,13 +78,17 @@ def test_a_model_of_windows_gives_a_timeline_or_one_decision(cli, folder):
     assert "torch" not in requirements
 
 
-def test_the_exact_stages_of_an_analysis_take_one_small_set():
-    data = load("demo-sentences")
+def test_the_exact_stages_of_an_analysis_take_one_small_set(monkeypatch):
+    with monkeypatch.context() as patch:  # the demo needs no encoder
+        for module in ("torch", "accentsep.audio.network", "accentsep.audio.devices"):
+            patch.setitem(sys.modules, module, None)
+        data = load("demo-sentences")
+    assert data.X.shape == (192, 24 + 6 * 1024)
     assert "synthesised" in data.notice
     plotted, separated, scope = narrowed(data)
     assert (len(plotted.features), separated.features) == (1024, data.features[:24])
     assert "the ranking use mfcc" in scope
-    _, separated, scope = narrowed(load("demo-sentences", features="encoder.layer5.*"))
+    _, separated, scope = narrowed(data.select("encoder.layer5"))
     assert separated.X.shape == (192, 24)
     assert "24 principal components" in scope
 
