@@ -4,6 +4,7 @@ from typing import Literal
 
 Space = Literal["raw", "pca", "kpca"]
 Scale = Literal["none", "standard", "whiten"]
+Kernel = Literal["rbf", "laplace"]
 Projection = Literal["standard", "eigenvalue", "unit"]
 Covariance = Literal["basic", "common", "diagonal"]
 Method = Literal["generative", "direct", "grow", "staged", "best-of", "coordinate", "convex"]

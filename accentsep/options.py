@@ -20,7 +20,7 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from accentsep.choices import Covariance, Method, Missing, Projection, Scale, Space
+from accentsep.choices import Covariance, Kernel, Method, Missing, Projection, Scale, Space
 from accentsep.errors import InputError
 
 T = TypeVar("T")
@@ -273,7 +273,14 @@ Blend = Annotated[
     _help("Picks of trials whose probabilities are averaged (default: 15); 1 is the best alone."),
 ]
 NoCalibration = Annotated[bool | None, _help("Keep each model's own probabilities.")]
-Gamma = Annotated[PositiveFloat | None, _help("Fix the width of the RBF kernel.")]
+Kernels = Annotated[
+    Several[Kernel], _help("Kernels to try (default: both; rbf if gamma is given, and in a grid).")
+]
+KernelRows = Annotated[
+    Annotated[int, Field(ge=50)] | None,
+    _help("Rows that a trial's kernel samples from a large table (default: 800 to 2,000)."),
+]
+Gamma = Annotated[PositiveFloat | None, _help("Fix the width of the kernel.")]
 GammaRange = Annotated[
     Bounds[PositiveFloat] | None,
     _help("Lowest and highest gamma (default: around one over the median squared distance)."),

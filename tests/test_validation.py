@@ -6,9 +6,10 @@ from scipy.special import log_softmax
 from sklearn import metrics
 
 from accentsep.data import Dataset
+from accentsep.sampling import sample_rows
 from accentsep.validation.intervals import HeldOut
 from accentsep.validation.scores import confusion, score
-from accentsep.validation.splits import make_folds, make_holdout, sample_rows
+from accentsep.validation.splits import make_folds, make_holdout
 
 
 @given(st.integers(0, 10**6), st.integers(2, 6), st.booleans())

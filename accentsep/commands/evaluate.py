@@ -72,6 +72,8 @@ def run_evaluate(
     tuning_rows: Annotated[int, Field(ge=50)] = 2000,
     space: o.Spaces = (),
     scale: o.Scales = (),
+    kernel: o.Kernels = (),
+    kernel_rows: o.KernelRows = None,
     gamma: o.Gamma = None,
     gamma_range: o.GammaRange = None,
     n_components: o.Components = None,

@@ -71,6 +71,8 @@ def run_search(
     models: o.Several[str] = (),
     space: o.Spaces = (),
     scale: o.Scales = (),
+    kernel: o.Kernels = (),
+    kernel_rows: o.KernelRows = None,
     gamma: o.Gamma = None,
     gamma_range: o.GammaRange = None,
     n_components: o.Components = None,

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from accentsep.models.families.gaussian import is_approximate
 from accentsep.report import evaluate_plots as plots
+from accentsep.report.approximations import final_approximations
 from accentsep.report.confusions import add_overlaps, confusion_plot
 from accentsep.report.summary import Summary, Table
-from accentsep.report.wording import approximation, caveat, percent
+from accentsep.report.wording import caveat, percent
 from accentsep.runtime.console import listing
 from accentsep.runtime.serialise import csv_bytes
 
@@ -216,9 +216,8 @@ def _method(result: "EvaluateResult", split: str) -> list[str]:
             f"Tuning used a sample of about {tuning.rows:,} training rows, "
             "and the final fits used them all."
         )
-    kernels = [m for each in evaluation.outer for m in each.chosen if m.get("space") == "kpca"]
-    if any(is_approximate(member, min(largest, tuning.rows), largest) for member in kernels):
-        sentences += approximation("kpca", largest)
+    members = [member for each in evaluation.outer for member in each.chosen]
+    sentences += final_approximations(members, min(largest, tuning.rows), largest)
     if result.output:
         sentences.append(f"Wrote every held-out prediction to {result.output}.")
     return sentences

@@ -150,11 +150,21 @@ class _Numbers(PathCollection):
 @lru_cache(4096)
 def _text_path(text: str, size: float, side: str) -> Path:
     """The text's outline in points, centred on the origin, or below or left of it."""
-    path = TextPath((0, 0), text, size)
-    width, height = path.vertices[:, 0].max(), 0.73 * size
+    glyphs, advances = zip(*(_glyph(character, size) for character in text), strict=True)
+    vertices = [
+        each.vertices + np.array([x, 0])
+        for each, x in zip(glyphs, np.cumsum([0, *advances[:-1]]), strict=True)
+    ]
+    width, height = sum(advances), 0.73 * size
     x = width + 6 if side == "left" else width / 2
     y = height + 7 if side == "below" else height / 2
-    return Path(path.vertices - (x, y), path.codes)
+    return Path(np.vstack(vertices) - (x, y), np.concatenate([each.codes for each in glyphs]))
+
+
+@lru_cache(256)
+def _glyph(character: str, size: float) -> tuple[Any, float]:
+    """A character's outline and advance. Laying out a whole number would take 2 ms."""
+    return TextPath((0, 0), character, size), size * (0.34 if character in ".-" else 0.636)
 
 
 def _axis_labels(points: np.ndarray, labels: tuple[str, str]) -> tuple[str, str]:

@@ -67,7 +67,7 @@ class Definition:
         names: list[Any] = [*data.feature_sets] if task.folds and data.feature_sets else [None]
         request = Request(given, {name: data.select(name) for name in names}, smallest, is_grid)
         parameters = task.objective.parameters(request)
-        has_kernel = any(each.name == "gamma" for each in parameters)
+        takes_all_rows = {each.name for each in parameters} & {"gamma", "kernel_rows"} == {"gamma"}
         settings = {
             "data": data.fingerprint,
             "objective": options["objective"],
@@ -76,7 +76,7 @@ class Definition:
             "sampler": options["sampler"],
             "prune": options.get("prune") or None,
             "grid_points": options["grid_points"] if is_grid else None,
-            "landmarks": landmarks_for(len(data.y)) if has_kernel else None,
+            "landmarks": landmarks_for(len(data.y)) if takes_all_rows else None,
         }
         # A setting that is off is left out, as in studies from before it existed.
         if task.folds and not options.get("no_calibration"):
@@ -173,8 +173,8 @@ class Definition:
 
 
 def default_picks(rows: int) -> int:
-    """Few for a large table, where each member's final fit takes up to a minute."""
-    return 15 if rows <= 10_000 else 3
+    """Fewer for a large table: five are as accurate there, and each member takes seconds to fit."""
+    return 15 if rows <= 1000 else 5
 
 
 def make_task(settings: Mapping[str, Any], data: Dataset, folds: list[Fold] | None = None) -> Task:
@@ -217,7 +217,7 @@ def check_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that are set, if they agree with one another."""
     several = {
         key: listed(options.get(key))
-        for key in ("space", "scale", "covariance", "method", "models")
+        for key in ("space", "scale", "kernel", "covariance", "method", "models")
     }
     given = {key: value for key, value in {**options, **several}.items() if value not in (None, ())}
     # Options that only one kind of model has choose that kind.
@@ -238,6 +238,11 @@ def check_options(options: Mapping[str, Any]) -> dict[str, Any]:
     if given.get("ridge") != 0:
         projected = given.get("projection", "standard") != "standard"
         reject_unused("with a ridge", "choose `ridge=0`", projection=projected)
+    of_kernel = {key: given.get(key) for key in ("kernel", "kernel_rows")}
+    if given.get("ridge") == 0:
+        reject_unused("without a ridge", "choose a `ridge` above 0", **of_kernel)
+    if widest not in (None, "kpca"):
+        reject_unused(f"with `space={widest!r}`", "choose `space='kpca'`", **of_kernel)
     reject_training(given.get("method", ["generative"]), penalty=given.get("penalty"))
     choose("objective", given.get("objective", DEFAULTS["objective"]), objectives()).check(given)
     return given

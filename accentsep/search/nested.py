@@ -16,6 +16,7 @@ from accentsep.models.parameters import Params
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.plugins import choose
 from accentsep.runtime.workers import map_processes, worker_count
+from accentsep.sampling import sample_rows
 from accentsep.search.blending import choose_blend, fit_blend
 from accentsep.search.definition import Definition, default_picks, make_task
 from accentsep.search.loop import Wait, run_trials
@@ -26,7 +27,7 @@ from accentsep.search.trials import Outcome, Trial
 from accentsep.validation.custom import CUSTOM
 from accentsep.validation.narrowing import rank_feature_sets
 from accentsep.validation.scores import LOG_FLOOR, predict_fold
-from accentsep.validation.splits import Fold, make_folds, sample_rows, split_groups
+from accentsep.validation.splits import Fold, make_folds, split_groups
 
 OURS, MAJORITY = "accentsep", "majority"
 

@@ -28,7 +28,7 @@ class Space(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         space = cls().set_output(transform="default")
         for key in cls.stored:
-            setattr(space, f"{key}_", np.asarray(arrays[key], dtype=float)[()])
+            setattr(space, f"{key}_", np.asarray(arrays[key])[()])
         space.n_features_in_ = len(arrays.get("mean", arrays[cls.stored[0]]))
         return space
 

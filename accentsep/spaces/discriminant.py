@@ -10,15 +10,17 @@ with at most one column fewer than there are classes.
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, get_lapack_funcs, solve_triangular
 
+from accentsep.choices import Kernel
+from accentsep.sampling import sample_rows
 from accentsep.spaces.base import EPS, signs
 from accentsep.spaces.gammas import median_gamma
-from accentsep.spaces.kernel import KernelSpace, kernel_blocks, kernel_matrix
+from accentsep.spaces.kernel import KernelSpace, kernel_matrix
 from accentsep.spaces.linear import LinearSpace, column_means
+from accentsep.spaces.ridge import solve_ridge
 
-DOUBLE_ROWS = 10_000
-"""A larger kernel is factorised in single precision, in half the time and memory."""
+DOUBLE_ROWS = 100
+"""A larger kernel is in single precision, unless its ridge would be lost in the rounding."""
 
 
 class LinearDiscriminant(LinearSpace):
@@ -42,8 +44,9 @@ class LinearDiscriminant(LinearSpace):
 class KernelDiscriminant(KernelSpace):
     """As `LinearDiscriminant`, for kernel components.
 
-    With `n_components=None`, every component is used and none is computed: one Cholesky
-    factorisation does the same, ten times as fast.
+    With `n_components=None`, every component is used and none is computed: one linear solve does
+    the same, ten times as fast. Of more than `most_rows` rows it then takes a sample. The others
+    are new to it, so their outputs need no leaving out.
     """
 
     def __init__(
@@ -52,9 +55,11 @@ class KernelDiscriminant(KernelSpace):
         n_components: int | None = None,
         ridge: float = 0.1,
         landmarks: int | None = None,
+        kernel: Kernel = "rbf",
+        most_rows: int | None = None,
     ) -> None:
-        super().__init__(gamma, n_components, landmarks=landmarks)
-        self.ridge = ridge
+        super().__init__(gamma, n_components, landmarks=landmarks, kernel=kernel)
+        self.ridge, self.most_rows = ridge, most_rows
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.fit_transform(X, y)
@@ -69,57 +74,34 @@ class KernelDiscriminant(KernelSpace):
             return held_out
         self.n_features_in_, self.mean_ = X.shape[1], column_means(X)
         self.gamma_ = float(self.gamma or median_gamma(X))
-        is_exact = self.landmarks is None or self.landmarks >= len(X)
-        return (self._solve_exact if is_exact else self._solve_landmarks)(
-            X - self.mean_, _indicators(y)
-        )
+        centred, codes = X - self.mean_, np.unique(y, return_inverse=True)[1]
+        if not self.most_rows or len(X) <= self.most_rows:
+            return self._solve(centred, _indicators(codes))
+        used = np.zeros(len(X), bool)
+        least = np.clip(2 * self.most_rows // (codes.max() + 1), 2, 10)
+        used[sample_rows(codes, self.most_rows, 0, least)] = True
+        held_out = self._solve(centred[used], _indicators(codes[used]))
+        outputs = np.empty((len(X), held_out.shape[1]))
+        outputs[used], outputs[~used] = held_out, self._project(centred[~used])
+        return outputs
 
-    def _solve_exact(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """With A = K + ridge I, the leave-one-out residuals are A⁻¹ y / diag(A⁻¹)."""
-        matrix = kernel_matrix(rows, self.gamma_, np.float32 if len(rows) > DOUBLE_ROWS else float)
-        means = matrix.mean(axis=1, dtype=float)
-        matrix -= means - means.mean() / 2
-        matrix -= (means - means.mean() / 2)[:, None]
-        penalty = self._penalty(-means.mean(), len(rows) * np.finfo(matrix.dtype).eps)
-        matrix.flat[:: len(rows) + 1] += penalty
-        root = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-        duals = cho_solve((root, True), targets.astype(root.dtype), check_finite=False).astype(
-            float
-        )
-        inverse = get_lapack_funcs("trtri", [root])(root, lower=True, overwrite_c=True)[0]
-        held_out = targets - duals / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+    def _solve(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        self.rows_ = rows.astype(np.float32) if self._allows_single(rows) else rows
+        matrix = kernel_matrix(self.rows_, self.gamma_, self.kernel)
+        means = matrix.mean(axis=1).astype(float)
+        penalty = max(self.ridge, 10 * len(rows) * EPS) * -float(means.mean()) or 1.0
+        duals, diagonal = solve_ridge(matrix, penalty, targets)
         axes = _canonical_axes(targets - penalty * duals, targets)
-        self.rows_, self.weights_ = rows, (duals - duals.mean(axis=0)) @ axes
+        self.weights_ = ((duals - duals.mean(axis=0)) @ axes).astype(matrix.dtype)
         self.offset_, self.n_components_ = means @ self.weights_, len(rows) - 1
-        return held_out @ axes
+        return (targets - duals / diagonal[:, None]) @ axes
 
-    def _solve_landmarks(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """The same regression, with the solution restricted to the span of the landmarks."""
-        self.rows_ = rows[np.random.default_rng(0).permutation(len(rows))[: self.landmarks]]
-        features = np.empty((len(rows), len(self.rows_)))
-        for where, block in kernel_blocks(rows, self.rows_, self.gamma_):
-            features[where] = block
-        means = features.mean(axis=0)
-        features -= means
-        system = features.T @ features
-        system += self._penalty(-means.mean(), len(rows) * EPS) * (
-            kernel_matrix(self.rows_, self.gamma_) + 1
-        )
-        system.flat[:: len(system) + 1] += 10 * len(system) * EPS * system.diagonal().max() + 1e-300
-        root = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
-        weights = cho_solve((root, True), features.T @ targets, check_finite=False)
-        fitted = features @ weights
-        whitened = solve_triangular(
-            root, features.T, lower=True, overwrite_b=True, check_finite=False
-        )
-        axes = _canonical_axes(fitted, targets)
-        self.weights_, self.n_components_ = weights @ axes, len(system)
-        self.offset_ = means @ self.weights_
-        return _leave_one_out(fitted, targets, np.einsum("ij,ij->j", whitened, whitened)) @ axes
-
-    def _penalty(self, mean_eigenvalue: float, rounding: float) -> float:
-        """The ridge itself, kept above the kernel's rounding error."""
-        return max(self.ridge, 10 * float(rounding)) * mean_eigenvalue or 1.0
+    def _allows_single(self, rows: np.ndarray) -> bool:
+        if len(rows) <= DOUBLE_ROWS or not 1e-20 < np.abs(rows).max() < 1e20:
+            return False
+        some = kernel_matrix(rows[:: len(rows) // 32], self.gamma_, self.kernel)
+        rounding = np.sqrt(len(rows)) * np.finfo(np.float32).eps  # of the kernel's eigenvalues
+        return bool(self.ridge * -some.mean() > 50 * rounding)
 
 
 def _indicators(y: np.ndarray) -> np.ndarray:

@@ -1,10 +1,10 @@
-"""RBF kernel principal components, exact or through Nyström landmarks.
+"""Kernel principal components, exact or through Nyström landmarks.
 
-Centring removes any constant from the kernel, so everything here works with exp(-gamma d²) - 1.
+Centring removes any constant from the kernel, so everything here works with the kernel minus 1.
 That keeps its digits when gamma is tiny, and holds no denormal numbers when gamma is huge.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from accentsep.choices import Projection
+from accentsep.choices import Kernel, Projection
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.parameters import POSITIVE, check_parameters, check_rows, integer, one_of
 from accentsep.spaces.base import EPS, Space, lengths, signs
@@ -46,14 +46,18 @@ def kernel_bytes(rows: int, landmarks: int | None = None) -> int:
 
 
 def kernel_blocks(
-    X: np.ndarray, rows: np.ndarray, gamma: float
+    X: np.ndarray, rows: np.ndarray, gamma: float, kernel: str = "rbf"
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    """exp(-gamma |x - row|²) - 1 for slices of centred X. The next block overwrites the last."""
+    """K(x, row) - 1 for slices of centred X. The next block overwrites the last.
+
+    Blocks have the precision of `rows`; single is three times as fast. Distances are always double.
+    """
+    precision, rows = rows.dtype, np.asarray(rows, float)
     squares = gamma * np.einsum("ij,ij->i", rows, rows)
     right = np.vstack([2 * gamma * rows.T, -squares, np.ones(len(rows))])
     size = max(BLOCK_ENTRIES // len(rows), 64)
     buffer = np.empty((min(size, len(X)), len(rows)))
-    left = np.ones((len(buffer), len(right)))
+    left, values = np.ones((len(buffer), len(right))), np.empty_like(buffer, precision)
     for start in range(0, len(X), size):
         part = X[start : start + size]
         block = buffer[: len(part)]
@@ -63,12 +67,23 @@ def kernel_blocks(
             np.matmul(left[: len(part)], right, out=block)
         else:
             np.multiply(cdist(part, rows, "sqeuclidean"), -gamma, out=block)
-        yield slice(start, start + len(part)), np.expm1(block, out=block)
+        yield slice(start, start + len(part)), _from_distances(block, kernel, values[: len(part)])
 
 
-def kernel_matrix(rows: np.ndarray, gamma: float, dtype: Any = float) -> np.ndarray:
-    matrix = np.empty((len(rows), len(rows)), dtype)
-    for where, block in kernel_blocks(rows, rows, gamma):
+@np.errstate(over="ignore", under="ignore")
+def _from_distances(exponents: np.ndarray, kernel: str, out: np.ndarray) -> np.ndarray:
+    """The kernel minus 1, from -gamma d²."""
+    out[:] = exponents
+    if kernel == "laplace":
+        np.negative(np.sqrt(np.abs(out, out=out), out=out), out=out)
+    if out.dtype == float:
+        return np.expm1(out, out=out)
+    return np.subtract(np.exp(out, out=out), 1, out=out)  # only exp is vectorised
+
+
+def kernel_matrix(rows: np.ndarray, gamma: float, kernel: str = "rbf") -> np.ndarray:
+    matrix = np.empty((len(rows), len(rows)), rows.dtype)
+    for where, block in kernel_blocks(np.asarray(rows, float), rows, gamma, kernel):
         matrix[where] = block
     np.fill_diagonal(matrix, 0.0)
     return matrix
@@ -110,6 +125,7 @@ def numerical_rank(values: np.ndarray, rows: np.ndarray, gamma: float) -> int:
 class KernelSpace(Space):
     """Kernel PCA with K = exp(-gamma |x - x'|²), up to the numerical rank.
 
+    `kernel="laplace"` is exp(-√gamma |x - x'|) instead.
     `gamma=None` is one over the median squared distance. `landmarks=m` approximates the kernel
     through m rows drawn with `random_state`, in memory that does not grow with the square of the
     rows. Fitted: `gamma_`, `eigenvalues_`, their rounding error `noise_`, and
@@ -125,12 +141,22 @@ class KernelSpace(Space):
         projection: Projection = "standard",
         landmarks: int | None = None,
         random_state: Any = 0,
+        kernel: Kernel = "rbf",
     ) -> None:
         self.gamma = gamma
         self.n_components = n_components
         self.projection = projection
         self.landmarks = landmarks
         self.random_state = random_state
+        self.kernel = kernel
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return super().to_arrays() | ({} if self.kernel == "rbf" else {"laplace": np.array(1.0)})
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        kernel = "laplace" if "laplace" in arrays else "rbf"
+        return super().from_arrays(arrays).set_params(kernel=kernel)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._fit(X)
@@ -146,9 +172,8 @@ class KernelSpace(Space):
 
     def _project(self, centred: np.ndarray) -> np.ndarray:
         components = np.empty((len(centred), self.weights_.shape[1]))
-        for where, block in kernel_blocks(centred, self.rows_, self.gamma_):
-            np.matmul(block, self.weights_, out=components[where])
-            components[where] -= self.offset_
+        for where, block in kernel_blocks(centred, self.rows_, self.gamma_, self.kernel):
+            np.subtract(block @ self.weights_, self.offset_, out=components[where])
         return components
 
     def _fit(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
@@ -159,6 +184,7 @@ class KernelSpace(Space):
             n_components=integer(1).or_none(),
             projection=one_of(Projection),
             landmarks=integer(1).or_none(),
+            kernel=one_of(Kernel),
         )
         X = check_rows(self, X)
         require_memory(
@@ -176,7 +202,7 @@ class KernelSpace(Space):
 
     def _fit_exact(self, centred: np.ndarray) -> np.ndarray:
         self.rows_ = centred
-        matrix = kernel_matrix(centred, self.gamma_)
+        matrix = kernel_matrix(centred, self.gamma_, self.kernel)
         means = matrix.mean(axis=1)
         pairs = centred_eigenpairs(matrix, means, self.n_components or len(matrix))
         values, vectors = self._keep(*pairs, total=-means.sum())
@@ -190,13 +216,13 @@ class KernelSpace(Space):
         """PCA of the features K(x, landmarks) K(landmarks, landmarks)^(-1/2)."""
         chosen = check_random_state(self.random_state).permutation(len(centred))[: self.landmarks]
         self.rows_ = centred[chosen]
-        matrix = kernel_matrix(self.rows_, self.gamma_)
+        matrix = kernel_matrix(self.rows_, self.gamma_, self.kernel)
         shift = matrix.mean(axis=0)
         values, vectors = leading_eigenpairs(matrix + 1, len(matrix))
         rank = numerical_rank(values, self.rows_, self.gamma_)
         root = vectors[:, :rank] / np.sqrt(values[:rank])
         total, scatter = np.zeros(rank), np.zeros((rank, rank))
-        for _, block in kernel_blocks(centred, self.rows_, self.gamma_):
+        for _, block in kernel_blocks(centred, self.rows_, self.gamma_, self.kernel):
             features = (block - shift) @ root
             total += features.sum(axis=0)
             scatter += features.T @ features

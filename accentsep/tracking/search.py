@@ -136,9 +136,10 @@ def log_study_model(study: OpenStudy) -> tuple[list[Member], str, str]:
         if picks > 1 and (content := runs.read_file(store, run, HELD_OUT))
     }
     members = choose_blend(task, trials, picks, lambda t: probabilities.get(t.run_id))  # type: ignore[arg-type]
-    run_id = str(members[0].trial.run_id) if picks == 1 else parent.info.run_id
+    is_refitted = picks > 1 or "kernel_rows" in members[0].trial.params
+    run_id = parent.info.run_id if is_refitted else str(members[0].trial.run_id)
     recipe = ", ".join(f"{weight:.3f} x trial {trial.number}" for trial, weight in members)
-    if picks > 1 and parent.data.tags.get(BLEND_TAG) != recipe:
+    if is_refitted and parent.data.tags.get(BLEND_TAG) != recipe:
         with disable_autologging():
             weights = fit_blend(task, members, task.data).to_bytes()
         runs.log_files(store, parent, {WEIGHTS: weights})

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.linear_model import RidgeClassifier
 
 from accentsep.data import Dataset
-from accentsep.validation.splits import make_folds, sample_rows
+from accentsep.sampling import sample_rows
+from accentsep.validation.splits import make_folds
 
 _FEW = 100
 _MOST_ROWS = 1000

@@ -90,14 +90,6 @@ def outer_folds(
     return make_folds(data, n_folds, seed, split, strict=True)
 
 
-def sample_rows(y: np.ndarray, size: int, seed: int, least: int = 10) -> np.ndarray:
-    """About `size` rows in the classes' proportions, keeping `least` of a small class."""
-    random = np.random.default_rng(seed)
-    members = [np.flatnonzero(y == code) for code in np.unique(y)]
-    kept = [random.permutation(rows)[: max(least, len(rows) * size // len(y))] for rows in members]
-    return np.sort(np.concatenate(kept))
-
-
 def _distinct_rows(X: np.ndarray, ties: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """For each row the first row that is equal or tied to it, and those first rows in order."""
     codes = np.unique(X + 0.0, axis=0, return_inverse=True)[1].ravel()

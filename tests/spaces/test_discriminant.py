@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.gaussian_process.kernels import Matern
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.preprocessing import KernelCenterer
 
 from accentsep.spaces import KernelSpace, LinearSpace, scaled
 from accentsep.spaces.discriminant import KernelDiscriminant, LinearDiscriminant
@@ -42,17 +45,25 @@ def test_coordinates_are_ridge_regression_and_training_rows_are_left_out(ours, s
     assert_same_span(found, np.vstack([left_out, predicted]))
 
 
-def test_landmarks_approach_the_exact_kernel():
-    (X, y), new = table(0, rows=300), table(1)[0]
-    exact, near = (KernelDiscriminant(0.05, None, 1.0, m).fit(X, y) for m in (None, 200))
-    assert near.transform(new) == pytest.approx(exact.transform(new), abs=0.02)
+def test_a_sample_keeps_a_rare_class_and_the_other_rows_get_their_plain_outputs():
+    X, y = table(0, rows=300)
+    y[:2] = 3
+    space = KernelDiscriminant(0.05, None, 1.0, most_rows=60)
+    is_plain = np.isclose(space.fit_transform(X, y), space.transform(X)).all(axis=1)
+    assert 55 <= len(space.rows_) == np.sum(~is_plain) <= 65
+    assert not is_plain[:2].any()
 
 
-@given(st.integers(0, 999), st.sampled_from([1e-30, 1.0, 1e9]), st.sampled_from([None, 12]))
-def test_copies_constants_and_extreme_gammas_give_finite_coordinates(seed, gamma, landmarks):
-    X, y = table(seed)
-    X[:, 0], X[10:] = 5, X[:20] * (seed % 2)
-    space = KernelDiscriminant(gamma, None, 0.003, landmarks)
+@given(
+    st.integers(0, 999),
+    st.sampled_from([1e-30, 1e-3, 0.02, 1.0, 1e9, 1e60]),
+    st.sampled_from(["rbf", "laplace"]),
+    st.sampled_from([None, 12, 120]),
+)
+def test_copies_constants_and_extreme_gammas_give_finite_coordinates(seed, gamma, kernel, rows):
+    X, y = table(seed, rows=150)
+    X[:, 0], X[50:] = 5, X[:100] * (seed % 2)
+    space = KernelDiscriminant(gamma, None, 0.003, kernel=kernel, most_rows=rows)
     assert np.isfinite([space.fit_transform(X, y), space.transform(X)]).all()
 
 
@@ -76,8 +87,37 @@ def test_the_logarithm_takes_positive_columns_only():
 
 def test_single_precision_agrees_with_double(monkeypatch):
     (X, y), new = table(0, rows=300), table(1)[0]
-    double = KernelDiscriminant(0.2, None, 0.03).fit(X, y)
-    monkeypatch.setattr("accentsep.spaces.discriminant.DOUBLE_ROWS", 100)
     single = KernelDiscriminant(0.2, None, 0.03).fit(X, y)
+    monkeypatch.setattr("accentsep.spaces.discriminant.DOUBLE_ROWS", 1000)
+    double = KernelDiscriminant(0.2, None, 0.03).fit(X, y)
     assert not np.array_equal(single.weights_, double.weights_)
     assert single.transform(new) == pytest.approx(double.transform(new), abs=1e-3)
+
+
+def test_a_ridge_that_single_precision_would_lose_is_solved_in_double():
+    X, y = table(0, rows=300)
+    assert KernelDiscriminant(0.2, None, 0.03).fit(X, y).weights_.dtype == np.float32
+    assert KernelDiscriminant(1e-9, None, 0.03).fit(X, y).weights_.dtype == np.float64
+    assert KernelDiscriminant(1e-80, None, 0.03).fit(X * 1e40, y).weights_.dtype == np.float64
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplace"])
+def test_conjugate_gradients_agree_with_the_factorisation(kernel, monkeypatch):
+    (X, y), new = table(0, rows=1500), table(0, rows=60)[0] + 0.1
+    X[1200:], y[1200:] = X[0], y[0]
+    direct, iterated = (KernelDiscriminant(0.2, None, 0.1, kernel=kernel) for _ in range(2))
+    held_out = direct.fit_transform(X, y)
+    monkeypatch.setattr("accentsep.spaces.ridge.DIRECT_ROWS", 100)
+    assert np.std(iterated.fit_transform(X, y) - held_out) < 0.1 * held_out.std()
+    assert not np.array_equal(iterated.weights_, direct.weights_)
+    assert iterated.transform(new) == pytest.approx(direct.transform(new), abs=0.05)
+
+
+def test_the_laplace_kernel_is_scikit_learns_matern_kernel_and_is_stored():
+    (X, y), new = table(0), table(1)[0]
+    kernel, centre = Matern(1 / np.sqrt(0.2), nu=0.5), KernelCenterer()
+    matrix = centre.fit_transform(kernel(X))
+    peer = KernelRidge(0.3 * matrix.diagonal().mean(), kernel="precomputed")
+    expected = peer.fit(matrix, np.eye(3)[y] - 1 / 3).predict(centre.transform(kernel(new, X)))
+    ours = KernelDiscriminant(0.2, None, 0.3, kernel="laplace").fit(X, y)
+    assert_same_span(KernelSpace.from_arrays(ours.to_arrays()).transform(new), expected)

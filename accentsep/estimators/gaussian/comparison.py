@@ -10,8 +10,9 @@ from accentsep.choices import Covariance
 from accentsep.data import Dataset
 from accentsep.estimators.gaussian.estimator import PENALISED_SHRINKAGE, GaussianClassifier
 from accentsep.result import Result, detail
+from accentsep.sampling import sample_rows
 from accentsep.validation.scores import held_out_log_proba, out_of_fold, score
-from accentsep.validation.splits import Fold, make_folds, sample_rows
+from accentsep.validation.splits import Fold, make_folds
 
 MOST_CELLS = 250_000
 """Rows x classes. A larger table is sampled."""

@@ -21,6 +21,11 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def blas_threads() -> int:
+    """As the user's environment and any enclosing limit allow."""
+    return min((each["num_threads"] for each in _blas().info()), default=1)
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """The limit is the whole process's, so the last thread to leave is the one to lift it."""

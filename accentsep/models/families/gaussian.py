@@ -3,7 +3,7 @@
 import math
 from typing import Any, ClassVar, get_args
 
-from accentsep.choices import Covariance
+from accentsep.choices import Covariance, Kernel
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.models.families import SCALES, WIDE, Family, Request, Size
@@ -17,7 +17,6 @@ from accentsep.models.parameters import (
 )
 from accentsep.runtime.console import count
 from accentsep.spaces import (
-    EXACT_ROWS,
     kernel_bytes,
     landmarks_for,
     median_gamma,
@@ -35,51 +34,75 @@ GAMMA_FACTORS_NO_RIDGE = (0.6, 3.0)
 MOST_COMPONENTS = 170
 MOST_COMPONENTS_SLOW = 30
 """For the methods whose cost grows fastest with the dimension."""
-SEARCH_LANDMARKS, FINAL_LANDMARKS, FINAL_EXACT_ROWS = 1024, 4096, 20_000
+TRIAL_ROWS = (800, 2000)
+"""On a large table a trial's kernel takes a tenth of the rows, within these bounds. A sample ranks
+the trials nearly as all rows do, and better than landmarks, which favour wide kernels."""
+TRIAL_LANDMARKS = 256
+"""There, for a trial with a count of components."""
+FINAL_ROWS = 20_000
+"""The most rows of any kernel, which then takes 1.6 GB."""
 
 _SPACE = ("space", "gamma", "n_components", "projection")
 _CLASSIFIER = ("covariance", "method", "shrinkage", "penalty")
-_OF_COMPONENTS = {"gamma", "gamma_range", "n_components", "components_range", "projection"}
+_OF_COMPONENTS = {
+    "gamma",
+    "gamma_range",
+    "n_components",
+    "components_range",
+    "projection",
+    "kernel",
+}
 _COVARIANCES = {  # simplest first
     "common": "one covariance common to all classes",
     "diagonal": "a diagonal covariance for each class",
     "basic": "a full covariance for each class",
 }
-_FIRST = ("space", "scale", "covariance", "ridge", "gamma", "n_components")
-_ALL = math.inf
+_FIRST = ("space", "scale", "covariance", "ridge", "kernel", "gamma", "n_components")
 _FIRST_NARROW = [
-    ("kpca", "standard", "common", 0.3, 2.0, _ALL),
-    ("raw", "standard", "common", 1.0),
-    ("kpca", "within", "basic", 0.1, 0.5, _ALL),
-    ("raw", "standard", "basic", 0.03),
-    ("kpca", "none", "basic", 0.1, 2.0, _ALL),
-    ("kpca", "log", "common", 0.3, 0.5, _ALL),
-    ("kpca", "whiten", "basic", 0.3, 2.0, _ALL),
-    ("kpca", "standard", "basic", 0.03, 0.5, _ALL),
-    ("kpca", "within", "common", 0.3, 2.0, _ALL),
-    ("raw", "none", "basic", 0.3),
-    ("pca", "log", "common", 0.1),
-    ("kpca", "standard", "diagonal", 3.0, 6.0, _ALL),
-    ("kpca", "none", "common", 0.03, 0.5, _ALL),
-    ("kpca", "log", "basic", 0.1, 2.0, _ALL),
-    ("raw", "log", "basic", 0.1),
-    ("kpca", "standard", "common", 0.03, 0.1, 128),
-    ("kpca", "within", "common", 0.1, 0.1, 32),
+    ("kpca", "within", "basic", 0.01, "laplace", 0.1),
+    ("raw", "log", "common", 1.0),
+    ("kpca", "none", "common", 0.3, "rbf", 2.0),
+    ("kpca", "log", "basic", 0.5, "laplace", 0.1),
+    ("kpca", "within", "common", 0.1, "rbf", 0.5),
+    ("raw", "standard", "basic", 0.01),
+    ("kpca", "none", "common", 0.01, "laplace", 0.1),
+    ("kpca", "log", "basic", 0.1, "rbf", 0.5),
+    ("kpca", "within", "basic", 0.03, "rbf", 6.0),
+    ("kpca", "none", "basic", 0.03, "rbf", 2.0),
+    ("kpca", "standard", "common", 0.1, "rbf", 2.0),
+    ("kpca", "within", "common", 0.01, "laplace", 0.1),
     ("raw", "standard", "diagonal", 0.3),
+    ("kpca", "none", "basic", 3.0, "rbf", 2.0),
+    ("pca", "log", "common", 0.03),
+    ("raw", "none", "basic", 0.1),
+    ("kpca", "log", "basic", 0.01, "laplace", 0.1),
+    ("kpca", "none", "basic", 0.03, "rbf", 6.0),
+    ("kpca", "whiten", "basic", 0.3, "rbf", 2.0),
+    ("kpca", "within", "common", 0.1, "rbf", 0.1, 32),
 ]
+"""Mostly in the order of a greedy choice that lowered the blend's Brier score on 20 tables."""
 _FIRST_WIDE = [
-    ("kpca", "standard", "common", 0.1, 0.3, _ALL),
+    ("kpca", "standard", "common", 0.1, "rbf", 0.3),
     ("pca", "standard", "common", 1.0),
-    ("kpca", "within", "common", 0.1, 0.3, _ALL),
-    ("kpca", "none", "basic", 0.1, 0.5, _ALL),
-    ("kpca", "standard", "diagonal", 0.1, 1.5, _ALL),
-    ("kpca", "standard", "common", 0.3, 0.1, 128),
+    ("kpca", "within", "common", 0.1, "rbf", 0.3),
+    ("kpca", "none", "basic", 0.1, "rbf", 0.5),
+    ("kpca", "standard", "diagonal", 0.1, "rbf", 1.5),
+    ("kpca", "standard", "common", 0.3, "rbf", 0.1, 128),
 ]
 
 
 class GaussianFamily(Family):
     name, title = "gaussian", "accentsep"
-    options = (*_SPACE, *_CLASSIFIER, "scale", "ridge", "gamma_range", "components_range")
+    options = (
+        *_SPACE,
+        *_CLASSIFIER,
+        "kernel",
+        "kernel_rows",
+        "scale",
+        "ridge",
+        "gamma_range",
+        "components_range",
+    )
     stored: ClassVar = {"gaussian": GaussianClassifier}
     has_priors = True
 
@@ -99,6 +122,7 @@ class GaussianFamily(Family):
         if "kpca" in spaces:
             factors = GAMMA_FACTORS if has_ridge else GAMMA_FACTORS_NO_RIDGE
             found.append(gamma_parameter(request, scales, factors, **only_in("kpca")))
+            found += _kernel_parameters(request, **only_in("kpca")) if has_ridge else []
         found.append(choice("covariance", given.get("covariance", get_args(Covariance))))
         found.append(choice("method", methods))
         if counted := [space for space in ("kpca", "pca") if space in spaces]:
@@ -127,7 +151,11 @@ class GaussianFamily(Family):
         if request.options.get("ridge") == 0:
             return []
         points = _FIRST_WIDE if features > WIDE else _FIRST_NARROW
-        return [{"shrinkage": 0.4, **dict(zip(_FIRST, point, strict=False))} for point in points]
+        usual = {"shrinkage": 0.4, "n_components": math.inf}
+        found: list[Params] = [usual | dict(zip(_FIRST, point, strict=False)) for point in points]
+        if not _has_positive(request):
+            return [each | {"scale": each["scale"].replace("log", "standard")} for each in found]
+        return found
 
     def build(self, params: Params, size: Size) -> list[Any]:
         space, ridge, most = params["space"], params.get("ridge", 0.0), params.get("n_components")
@@ -135,14 +163,12 @@ class GaussianFamily(Family):
             **{name: params[name] for name in _CLASSIFIER if name in params}
         )
         steps = [*space_steps(scale=params["scale"]).values()]
-        landmarks = landmarks_for(size.final_rows or size.rows)
         if not ridge:
+            landmarks = landmarks_for(size.final_rows or size.rows)
             options = {name: params[name] for name in _SPACE if name in params}
             steps += space_steps(**options, landmarks=landmarks).values()
-        elif space == "kpca" and most < size.rows - 1:  # type: ignore[operator]
-            steps.append(KernelDiscriminant(params["gamma"], most, ridge, landmarks))
         elif space == "kpca":
-            steps.append(KernelDiscriminant(params["gamma"], None, ridge, _landmarks(size)))
+            steps.append(_kernel_discriminant(params, size))
         elif space == "pca" or size.features > WIDE:
             steps.append(LinearDiscriminant(most, ridge))
         else:
@@ -152,7 +178,7 @@ class GaussianFamily(Family):
     def describe(self, params: Params) -> str:
         inputs, variant = f"the {SCALES[params['scale']]} features", params["covariance"]
         if params["space"] == "kpca":
-            components = count(params["n_components"], "kernel component")
+            components = count(params["n_components"], f"{_kernel_name(params)}kernel component")
             inputs = f"{components} (gamma {params['gamma']:.3g}) of {inputs}"
         elif params["space"] == "pca":
             inputs = f"{count(params['n_components'], 'principal component')} of {inputs}"
@@ -161,7 +187,11 @@ class GaussianFamily(Family):
         return f"a Gaussian classifier with {_COVARIANCES[variant]} ({how}) on {inputs}"
 
     def abbreviate(self, params: Params) -> str:
-        forms = {"gamma": "gamma {:.3g}"} if "gamma" in params else {"space": "{}"}
+        forms = (
+            {"gamma": _kernel_name(params) + "gamma {:.3g}"}
+            if "gamma" in params
+            else {"space": "{}"}
+        )
         forms |= {"n_components": "{} components", "covariance": "{}", "ridge": "ridge {:.2g}"}
         return ", ".join(
             form.format(params[name]) for name, form in forms.items() if name in params
@@ -179,10 +209,7 @@ class GaussianFamily(Family):
         kernel = kernel_bytes(rows, landmarks_for(rows)) if "gamma" in largest else 0
         if "ridge" in largest:
             width = max(min(features, WIDE), classes if classes < 2 * WIDE else 0)
-            if kernel and rows > EXACT_ROWS:  # the final fit is the largest
-                kernel = (
-                    8 * rows * (FINAL_LANDMARKS if rows > FINAL_EXACT_ROWS else min(rows, 10_000))
-                )
+            kernel = kernel and max(kernel, 5 * min(rows, FINAL_ROWS) ** 2)
             return kernel + 48 * rows * (classes + features) + 32 * classes * width**2
         return kernel + 48 * rows * (width + classes + features) + 240 * classes * width**2
 
@@ -210,6 +237,34 @@ def gamma_parameter(
     return log_range("gamma", *factors, units=units, **options)
 
 
+def _kernel_parameters(request: Request, **options: Any) -> list[Parameter]:
+    given, rows = request.options, len(request.data.y)
+    rbf_only = request.is_grid or given.keys() & {"gamma", "gamma_range"}
+    found = [
+        choice("kernel", given.get("kernel", ["rbf"] if rbf_only else get_args(Kernel)), **options)
+    ]
+    sample = given.get("kernel_rows", min(max(TRIAL_ROWS[0], rows // 10), TRIAL_ROWS[1]))
+    if rows > 1.25 * sample:
+        found.append(choice("kernel_rows", [sample], **options))
+    return found
+
+
+def _kernel_discriminant(params: Params, size: Size) -> KernelDiscriminant:
+    most, sample = params["n_components"], None if size.final_rows else params.get("kernel_rows")
+    space = KernelDiscriminant(
+        params["gamma"], None, params["ridge"], kernel=params.get("kernel", "rbf")
+    )
+    if most >= size.rows - 1:
+        return space.set_params(most_rows=min(sample or FINAL_ROWS, FINAL_ROWS))
+    few = max(TRIAL_LANDMARKS, 2 * most) if sample else None
+    landmarks = landmarks_for(size.final_rows or size.rows) or few
+    return space.set_params(n_components=most, landmarks=landmarks)
+
+
+def _kernel_name(params: Params) -> str:
+    return "Laplace " if params.get("kernel") == "laplace" else ""
+
+
 def _default_scales(request: Request, spaces: Any, has_ridge: bool) -> list[str]:
     if request.is_grid or request.options.keys() & {"gamma", "gamma_range"}:
         return ["none"]
@@ -217,8 +272,11 @@ def _default_scales(request: Request, spaces: Any, has_ridge: bool) -> list[str]
         return ["none"] if set(spaces) == {"raw"} else ["none", "standard", "whiten"]
     if len(request.data.features) > WIDE:
         return ["none", "standard", "within"]
-    has_positive = any((table.X.min(axis=0) > 0).any() for table in request.tables.values())
-    return [scale for scale in SCALES if scale != "log" or has_positive]
+    return [scale for scale in SCALES if scale != "log" or _has_positive(request)]
+
+
+def _has_positive(request: Request) -> bool:
+    return any((table.X.min(axis=0) > 0).any() for table in request.tables.values())
 
 
 def _components(
@@ -243,15 +301,3 @@ def _components(
             f"a training fold has at most {limit} components; lower `components_range`"
         )
     return integer_range("n_components", low, min(high, limit), **options)
-
-
-def is_approximate(params: Params, rows: int, final_rows: int) -> bool:
-    """Whether the final fit of a kernel model that was tuned on so many rows has landmarks."""
-    return GAUSSIAN.build(params, Size(rows, 0, final_rows))[-2].landmarks is not None
-
-
-def _landmarks(size: Size) -> int | None:
-    """For a fit of every kernel component. None is exact."""
-    if size.final_rows:
-        return None if size.final_rows <= FINAL_EXACT_ROWS else FINAL_LANDMARKS
-    return None if size.rows <= EXACT_ROWS else SEARCH_LANDMARKS

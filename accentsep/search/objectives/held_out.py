@@ -16,9 +16,10 @@ from accentsep.models.model import WEIGHTS, Model
 from accentsep.models.parameters import Parameter, Params, choice
 from accentsep.options import reject_unused
 from accentsep.report import study as figures
+from accentsep.report.approximations import final_approximations
 from accentsep.report.fits import trial_plots
 from accentsep.report.summary import Summary, Table
-from accentsep.report.wording import approximation, caveat, unseen_classes
+from accentsep.report.wording import caveat, unseen_classes
 from accentsep.runtime.console import count
 from accentsep.runtime.plugins import choose
 from accentsep.runtime.serialise import npz_bytes
@@ -101,13 +102,17 @@ class HeldOutScore(Objective):
         winner = f"The best of {among} is {model}."
         if len(study.blend) > 1:
             winner += f" The study's model is a blend of {len(study.blend)} trials."
+        rows, caution = len(task.data.y), "That score chose the model, so it flatters it"
+        if sample := best.params.get("kernel_rows"):
+            winner += f" To save time, a trial's kernel holds at most about {sample:,} of the rows."
+            caution = "That score only ranks the trials, since the study's model is fitted again"
+        members = [study.trials[member["trial"]].params for member in study.blend]
         summary.findings += [
-            " ".join([winner, *approximation(best.params.get("space", ""), len(task.data.y))]),
+            " ".join([winner, *final_approximations(members, rows, rows)]),
             f"That trial's {self.title}, with {study.held_out} held out{caveat(task.data)}, is "
             f"{self.value(best):.3f}"
             + (f" (error {best.metrics['cv_error']:.1%})" if self.metrics[0] != "cv_error" else "")
-            + ". That score chose the model, so it flatters it: "
-            "`evaluate` gives the accuracy to expect.",
+            + f". {caution}: `evaluate` gives the accuracy to expect.",
             *unseen_classes(task.data, task.folds),
         ]
         if "gamma" in done:
