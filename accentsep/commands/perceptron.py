@@ -92,7 +92,7 @@ def run_perceptron(
     seeds = np.random.default_rng(seed).integers(2**31, size=repeats).tolist()
     threaded = Z.size * len(table.classes) > THREADED_WORK
     workers = worker_count(workers, 2 * Z.nbytes) if threaded else 1
-    accuracies = map_threads(accuracy, seeds, workers, "Perceptrons")
+    accuracies = map_threads(accuracy, seeds, workers, "Perceptron runs")
     return PerceptronResult(
         accuracy_mean=float(np.mean(accuracies)),
         accuracy_min=min(accuracies),

@@ -77,7 +77,9 @@ def error_grid(
         return errors_by_count(Z, y, counts[offset::workers], epochs, bias, seed)
 
     errors = np.empty((len(curves), len(counts)))
-    for start in progress(range(0, len(curves), workers), "Perceptrons", leave=False):
+    for start in progress(range(len(curves)), "Curves of errors", leave=False):
+        if start % workers:  # done with its batch
+            continue
         problems = map_threads(lambda curve: curve(), curves[start : start + workers], workers)
         for task, found in enumerate(map_threads(part, product(problems, range(workers)), workers)):
             errors[start + task // workers, task % workers :: workers] = found

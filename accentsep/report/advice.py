@@ -51,7 +51,7 @@ def _more_data(evidence: Evidence) -> Iterator[str]:
     data, interval = evidence.data, evidence.ours["accuracy_interval"]
     noun, size = row_noun(data), len(data.y)
     if data.groups is not None:
-        noun, size = data.group_noun.removeprefix("inferred "), data.groups.max() + 1
+        noun, size = evidence.people, data.groups.max() + 1
     if lacking := evidence.evaluated("never_trained"):
         names = listing(map(repr, lacking), 4)
         yield f"Collect more {noun} of {names}: there are too few to both learn and test."
@@ -71,7 +71,7 @@ def _better_model(evidence: Evidence) -> Iterator[str]:
     if data.groups is not None and (seen := evidence.familiar):
         gap = f"{100 * (seen - ours['accuracy']):.0f} points"
         has_all_classes = pd.crosstab(data.groups, data.y).all(axis=None)
-        remedy = f"More {data.group_noun} will help more than more rows from these."
+        remedy = f"More {evidence.people} will help more than more rows from these."
         if (
             has_all_classes
             and data.group
@@ -79,7 +79,7 @@ def _better_model(evidence: Evidence) -> Iterator[str]:
             and not data.normalised_by
         ):
             remedy = "Try --normalise speaker, which puts each one's features on a common scale."
-        yield f"The model does {gap} better on {data.group_noun} that it knows. {remedy}"
+        yield f"The model does {gap} better on {evidence.people} that it knows. {remedy}"
     if data.audio and not any(key.startswith("encoder") for key in data.audio):
         yield "For speech, add a pretrained model's features with --extract mfcc encoder."
     if ours["balanced_accuracy"] < ours["accuracy"] - CLEAR_GAP:
@@ -95,7 +95,8 @@ def _better_model(evidence: Evidence) -> Iterator[str]:
             f"The baseline {best} did clearly better ({percent(scores[best]['accuracy'])}); "
             f"accentsep search --models gaussian {best} tunes and blends both."
         )
-    if pairs := evidence.evaluated("confusions") if len(data.classes) > 2 else None:
+    pairs = evidence.evaluated("confusions")
+    if len(data.classes) > 2 and evidence.beats_guessing and pairs and pairs[0]["share"] >= 0.05:
         yield (
             "Look at '{}' and '{}', which are swapped in {} of their rows. ".format(
                 *pairs[0]["classes"], percent(pairs[0]["share"])

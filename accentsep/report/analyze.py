@@ -83,8 +83,9 @@ def other_sections(
     plotted: Dataset, scope: str, stages: Mapping[str, Section]
 ) -> dict[str, Section]:
     """The sections that are no stage's."""
-    picture = page.drawn("map", class_map(plotted))
-    found = {"classes": Section("A map of the classes", [scope] if scope else [], plots=[picture])}
+    (view, plot), about = class_map(plotted), [scope] if scope else []
+    section = Section("A map of the classes", [view, *about], plots=[page.drawn("map", plot)])
+    found = {"classes": section}
     return found if "kpca" in stages else found | {"kpca": Section(_TITLES["kpca"], [_NO_KERNEL])}
 
 
@@ -92,7 +93,7 @@ def stage_findings(result: "AnalyzeResult") -> list[str]:
     """What qualifies the features, and then the main sentences of the proofs and the scores."""
     sections = [result.sections[stage] for stage in _LEADING_STAGES if stage in result.sections]
     leading = [sentence for each in sections for sentence in each.findings[: each.leading]]
-    return [*result.sections["classes"].findings, *result.evidence.confounds, *leading]
+    return [*result.sections["classes"].findings[1:], *result.evidence.confounds, *leading]
 
 
 def opening_figure(result: "AnalyzeResult") -> dict[str, Any]:

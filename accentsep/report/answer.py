@@ -54,6 +54,11 @@ class Evidence:
         return seen if seen >= self.ours["accuracy"] + CLEAR_GAP else None
 
     @property
+    def people(self) -> str:
+        """Such as "speakers", however they were found."""
+        return self.data.group_noun.removeprefix("inferred ")
+
+    @property
     def confounds(self) -> list[str]:
         return [note for note in self.data.notes if note.startswith(OPENING)]
 
@@ -85,7 +90,8 @@ def _verdict(evidence: Evidence) -> str:
             return f"Yes, {classes} can be told apart, though with many mistakes."
     if evidence.beats_guessing or evidence.beats_chance_by_class:
         return f"Only partly: {classes} differ, but are often confused."
-    return f"Not reliably: {classes} are not told apart clearly better than by guessing."
+    opening = f"Not for new {evidence.people}" if evidence.familiar else "Not reliably"
+    return f"{opening}: {classes} are not told apart clearly better than by guessing."
 
 
 def _accuracy(evidence: Evidence) -> str:
@@ -102,7 +108,7 @@ def _accuracy(evidence: Evidence) -> str:
     if data.groups is None:
         return f"{text} That holds for new speakers only if no two {rows} share one."
     if seen := evidence.familiar:
-        return f"{text} On familiar {data.group_noun} it gets {percent(seen)}."
+        return f"{text} On familiar {evidence.people} it gets {percent(seen)}."
     return text
 
 
@@ -111,10 +117,12 @@ def _mistakes(evidence: Evidence, most: int) -> list[str]:
     recalls = {key: share for key, share in evidence.ours["recall"].items() if share is not None}
     if evidence.ours["accuracy"] == 1:
         return ["No classes were confused."]
+    ranked = sorted(recalls, key=recalls.__getitem__)
+    if len(name) > 2 and recalls[ranked[-1]] > 0.95 and sum(recalls.values()) < 1.05:
+        return [f"It recognises only '{name[ranked[-1]]}', and confuses the other classes with it."]
     if len(name) > 2 and (pairs := evidence.evaluated("confusions")):
         named = ["'{}' with '{}'".format(*map(name.get, pair["classes"])) for pair in pairs[:most]]
         return [f"It most often confuses {', and '.join(named)}."]
-    ranked = sorted(recalls, key=recalls.__getitem__)
     found = [f"{percent(recalls[key])} of '{name[key]}'" for key in ranked[-1:] + ranked[:-1][:1]]
     return [f"It recognises {' and '.join(found)}."]
 
@@ -127,7 +135,8 @@ def _features(evidence: Evidence, most: int) -> list[str]:
     }
     if len(alone) > 1:
         best = max(alone, key=alone.__getitem__)
-        return [f"The set of features that carries most is {best} ({percent(alone[best])} alone)."]
+        kind = ", from a pretrained model" * best.startswith("encoder")
+        return [f"The features that carry most are {best}{kind} ({percent(alone[best])} alone)."]
     if not ranked:
         return []
     useful = min(most, int(np.argmin(ranked["cv_loss"] or ranked["train_loss"])) + 1)

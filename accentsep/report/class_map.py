@@ -49,17 +49,19 @@ def _standardised(X: np.ndarray) -> np.ndarray:
     return X / np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
 
 
-def class_map(data: Dataset) -> Plot:
+def class_map(data: Dataset) -> tuple[str, Plot]:
+    """A sentence on what the axes are, and the map."""
     points, labels = data.X, [*data.features, "class"][:2]
-    view = "The rows by their features."
+    view = "Each point is a row, placed by its features."
     if len(data.features) > 2:
         points, labels = discriminant_plane(_standardised(data.X), data.y), [*AXES]
         view = (
-            f"The view of {len(data.features):,} features that parts these rows' classes best; "
-            "those that mix in it may still differ in other directions."
+            f"Each point is a row, placed by the two discriminants of {len(data.features):,} "
+            "features that part these rows best. Classes that mix here may still differ in other "
+            "directions; the overlaps above take those into account."
         )
     figure, drawn = scatter(points, data.y, data.classes, labels)
-    return Plot(figure, f"{view} {drawn}")
+    return view, Plot(figure, drawn)
 
 
 def _nearest(points: np.ndarray, y: np.ndarray, classes: tuple[str, ...]) -> str:
@@ -82,7 +84,7 @@ def scatter(
     """The figure, and sentences on what it shows. A single column is drawn against the class."""
     nearest = _nearest(points, y, classes)
     points = np.column_stack([points, y])[:, :2]
-    names = literals(classes, 16)
+    names = literals(classes, 22)
     is_short = max(map(len, names)) <= 3
     columns = max(1, 54 // (max(map(len, names)) + 5))
     has_legend = not is_short and len(names) <= MOST_NAMED

@@ -26,8 +26,8 @@ def commonest_mistake(counts: np.ndarray, classes: tuple[str, ...]) -> str:
     if not shares.any():
         return "No row is given the wrong class."
     return (
-        f"The commonest mistake is to take '{classes[true]}' for '{classes[given]}', in "
-        f"{percent(shares[true, given])} of its rows."
+        f"The worst single mistake: {percent(shares[true, given])} of '{classes[true]}' is taken "
+        f"for '{classes[given]}'."
     )
 
 
@@ -40,7 +40,7 @@ def confusion_plot(counts: np.ndarray, classes: tuple[str, ...], split: str) -> 
     shown, cut = worst_classes(shares)
     names = [classes[code] for code in shown]
     figure, axes = share_matrix(shares[np.ix_(shown, shown)], names, names, "Blues")
-    axes.set(xlabel="the model's answer, in % of the true class", ylabel="true class")
+    axes.set(xlabel="the model's answer (% of row)", ylabel="true class")
     mistake = commonest_mistake(counts, classes)
     return Plot(figure, f"{split}: the diagonal holds the right answers. {mistake}{cut}")
 

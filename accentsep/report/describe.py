@@ -102,7 +102,7 @@ def _cautions(
             f"{clash if conflicts else ''}. Copies never sit on both sides of a split."
         )
     small = [name for name, size in zip(data.classes, sizes, strict=True) if size <= len(features)]
-    if small:
+    if small and not data.audio:
         findings.append(
             "Classes with no more rows than there are features, so that a Gaussian fits them "
             f"only with shrinkage: {listing(small)}."
@@ -111,7 +111,7 @@ def _cautions(
     if constant.any():
         findings.append(f"Features that never vary: {listing(features['Feature'][constant])}.")
     spread = features[~constant].set_index("Feature")["Standard deviation"]
-    if has_uneven_spread(data.X):
+    if has_uneven_spread(data.X) and not data.audio:
         findings.append(
             f"{spread.idxmax()} spreads {spread.max() / spread.min():,.0f} times as widely as "
             f"{spread.idxmin()}, and would drown it out unless the features are standardised."

@@ -10,6 +10,8 @@ _TERMS = {
     "Balanced": "averaged over the classes, so that a small class counts as a large one does.",
     "Baseline": "a standard classifier, for comparison, such as a support vector machine (SVM), "
     "nearest neighbours (k-NN), or linear or quadratic discriminant analysis (LDA, QDA).",
+    "MFCC": "a measure of the shape of the sound's spectrum.",
+    "Encoder": "a neural network pretrained on speech; each of its layers gives a set of features.",
     "Macro F1": "from 0 to 1, for finding each class without naming it falsely.",
     "Brier score": "the squared error of the stated probabilities; 0 is perfect.",
     "AUC": "the chance that a row of a class scores higher for it than another row does.",
@@ -36,6 +38,7 @@ _TERMS = {
     "p": "how often labels that mean nothing do as well; up to 0.05 counts as beating chance.",
     "Perceptron": "a classifier that shifts flat boundaries after each of its mistakes.",
     "Epoch": "one pass through the rows.",
+    "Variance": "the square of how widely the rows spread.",
     "Trial": "one setting of the model, tried and scored. A study is a series of them.",
     "Ridge": "a penalty on large weights, which smooths the boundaries.",
     "Blend": "the average of several models' probabilities.",

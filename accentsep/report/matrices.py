@@ -27,7 +27,7 @@ def matrix(
     values: np.ndarray, down: Sequence[str], across: Sequence[str], **style: Any
 ) -> tuple[Figure, Axes]:
     """Cells shaded by `values`, from 0 to 1. NaN is left blank."""
-    rows, columns = literals(down, 16), literals(across, 16)
+    rows, columns = literals(down, 22), literals(across, 16)
     longest = max(map(len, columns))
     upright = longest * len(columns) > 36 and longest > 1
     height = np.clip(1.5 + 0.24 * len(rows), 2.2, 4.6) + 0.07 * longest * upright

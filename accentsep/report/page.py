@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, Self
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from accentsep.report.summary import Plot, Summary, Table
 from accentsep.report.tables import cells, is_numeric
@@ -97,10 +98,17 @@ def render(template: str, **content: Any) -> str:
 
 @cache
 def _environment() -> Environment:
-    return Environment(
+    environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["prose"] = _prose
+    return environment
+
+
+def _prose(text: str) -> Markup:
+    """Escaped, and with each flag kept on one line."""
+    return Markup(re.sub(r"(?<![^ (])--[a-z-]+", r'<span class="flag">\g<0></span>', escape(text)))

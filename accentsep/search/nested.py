@@ -104,7 +104,7 @@ def predict_outer_folds(
     require_memory(bytes_each, "one outer fold", "use fewer rows, components or `tuning_rows`")
     seconds = definition.seconds(len(outer) * tuning.n_trials // 2, len(data.y))
     count = worker_count(workers, bytes_each, seconds)
-    return map_processes(partial(_predict, tuning, data), outer, count, "Outer folds", scheduler)
+    return map_processes(partial(_predict, tuning, data), outer, count, "Models tested", scheduler)
 
 
 def _predict(tuning: Tuning, data: Dataset, outer: OuterFold) -> OuterFold:

@@ -129,7 +129,7 @@ def _among_components(
         separable = fewest.verdict.separable if settled else None
         return GammaResult(gamma, fewest, separable, estimate), components
 
-    searched = map_threads(search, gammas, workers, "Gammas")
+    searched = map_threads(search, gammas, workers, "Gammas tried")
     ranked = sorted(searched, key=lambda pair: _sort_key(pair[0]))
     best, fitted = ranked[0][0], [components for _, components in ranked]
     verdict, space = best.fewest.verdict, replace(space, gamma=best.gamma, n_components=computed)

@@ -85,7 +85,7 @@ def permutation_test(
     control = Control(unit, [])
     for start in range(0, len(labellings), LEAST_SHUFFLES + 1):
         batch = labellings[start : start + LEAST_SHUFFLES + 1]
-        control.separable += map_threads(separates, batch, workers, "Controls")
+        control.separable += map_threads(separates, batch, workers, "Label shuffles tested")
         if (1 + control.as_good) / (1 + len(labellings)) > SIGNIFICANCE:
             break
     return control
@@ -122,4 +122,4 @@ def count_components(
 
     first = at_best_gamma(labellings[0], guess)
     others = partial(at_best_gamma, guess=first.count or limit)
-    return [first, *map_threads(others, labellings[1:], workers, "Controls")]
+    return [first, *map_threads(others, labellings[1:], workers, "Label shuffles counted")]

@@ -62,7 +62,7 @@ def narrowed(data: Dataset) -> tuple[Dataset, Dataset, str]:
     scope = (
         f"The search and the accuracy use all {len(data.features):,} features. Separability, the "
         f"perceptron and the ranking use {few}, since enough features separate any labels. The "
-        f"plot of principal components shows {ranked[0]}, standardised, on which a linear "
+        f"plots of the rows show {ranked[0]}, standardised, on which a linear "
         "classifier did best."
     )
     return plotted, separated, scope

@@ -58,7 +58,7 @@ def test_of_many_classes_the_most_confused_are_shown():
     counts = 9 * np.eye(200, dtype=int)
     counts[150, 199] = 3
     plot = confusion_plot(counts, tuple(f"c{code}\x01" for code in range(200)), "Held out")
-    assert "take 'c150\x01' for 'c199\x01', in 25% of its rows" in plot.caption
+    assert "25% of 'c150\x01' is taken for 'c199\x01'" in plot.caption
     assert b">c199[1]<" in plot.svg
     assert b">c100[1]<" not in plot.svg
 

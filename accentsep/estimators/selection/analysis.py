@@ -87,7 +87,7 @@ class RankingAnalysis:
     def rank(self) -> list[Curve]:
         """Rank the features, and return each method's training curve."""
         self.ranking, self.criterion = rank(self._scoring, self.data, self.size, self.workers)
-        return self._curves_of(list(self._whole.values()), "Training along the ranking")
+        return self._curves_of(list(self._whole.values()), "Methods trained")
 
     @one_thread()
     def run(self) -> Self:
@@ -117,7 +117,7 @@ class RankingAnalysis:
         known = [self.criterion] if self.by_cv else []
         methods = list(self._whole)[len(known) :]
         subsets = [self._empty(method, fold) for fold in self.folds for method in methods]
-        curves = self._curves_of(subsets, "Scoring held-out rows")
+        curves = self._curves_of(subsets, "Folds scored")
         return known + [total(curves[i :: len(methods)]) for i in range(len(methods))]
 
     def _nested(self) -> Curve | None:

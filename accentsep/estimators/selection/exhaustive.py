@@ -53,7 +53,7 @@ def search_depth(subsets: Sequence[Subset], d: int, size: int, requested: int | 
 def best_subsets(subsets: Sequence[Subset], d: int, depth: int, workers: int | None) -> list[Best]:
     """For each size from 1 to `depth`, by the loss summed over the empty `subsets`."""
     search = partial(_starting_with, subsets, d, depth)
-    branches = map_jobs(search, range(d), workers, "Trying every subset")
+    branches = map_jobs(search, range(d), workers, "Features tried in every subset")
     return [min(of_size) for of_size in zip(*branches, strict=True)]
 
 

@@ -37,7 +37,7 @@ def rank(
     X, y, ranking = data.X, data.y, list[int]()
     points, merit = [], 1 - class_spread(X, y)[0].var(axis=0) / X.var(axis=0).clip(1e-300)
     batch, varying = subsets[0].batch, np.ptp(X, axis=0) > 0
-    for step in progress(range(size), "Ranking features", leave=False):
+    for step in progress(range(size), "Features ranked", leave=False):
         left = np.setdiff1d(np.arange(len(varying)), ranking)
         left = left[varying[left]] if varying[left].any() else left[:1]
         chunks = [left[i : i + batch].tolist() for i in range(0, len(left), batch)]

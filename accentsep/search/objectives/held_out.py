@@ -17,6 +17,7 @@ from accentsep.models.parameters import Parameter, Params, choice
 from accentsep.options import reject_unused
 from accentsep.report import study as figures
 from accentsep.report.approximations import final_approximations
+from accentsep.report.class_map import AXES, discriminant_plane
 from accentsep.report.fits import trial_plots
 from accentsep.report.summary import Summary, Table
 from accentsep.report.wording import caveat, unseen_classes
@@ -85,11 +86,13 @@ class HeldOutScore(Objective):
             "n_components": fitted[0] if fitted else points.shape[1],
         }
         counts = confusion(data.y, held_out.argmax(axis=1), len(data.classes))
-        axes = data.features[0], (*data.features, "class")[1]
-        if fitted or "n_components" in params or params.get("scale") in ("whiten", "within"):
-            axes = (
-                ("discriminant 1", "discriminant 2") if fitted else ("component 1", "component 2")
-            )
+        axes = AXES
+        if not fitted and points.shape[1] > 2:  # the first two columns may say nothing of the class
+            points = discriminant_plane(points, data.y)
+        elif not fitted:
+            mixed = "n_components" in params or params.get("scale") in ("whiten", "within")
+            first, second, *_ = ("component 1", "component 2") if mixed else (*data.features, "")
+            axes = first, second
         plots = trial_plots(counts, points, data.y, data.classes, axes, data.notice)
         files = {WEIGHTS: model.to_bytes(), HELD_OUT: npz_bytes({"probabilities": held_out})}
         return outcome, files | plots
@@ -112,7 +115,7 @@ class HeldOutScore(Objective):
             f"That trial's {self.title}, with {study.held_out} held out{caveat(task.data)}, is "
             f"{self.value(best):.3f}"
             + (f" (error {best.metrics['cv_error']:.1%})" if self.metrics[0] != "cv_error" else "")
-            + f". {caution}: `evaluate` gives the accuracy to expect.",
+            + f". {caution}: accentsep evaluate gives the accuracy to expect.",
             *unseen_classes(task.data, task.folds),
         ]
         if "gamma" in done:
