@@ -5,7 +5,7 @@ import textwrap
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -16,6 +16,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager, get_font
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 from PIL import Image
 
@@ -33,7 +34,6 @@ _SETTINGS: Any = {
     "text.usetex": False,
     "svg.fonttype": "none",  # text stays text, which can be searched and edited
     "svg.hashsalt": "accentsep",
-    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "savefig.bbox": None,
 }
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -140,6 +140,17 @@ def to_png(figure: Figure, notice: str) -> bytes:
     return buffer.getvalue()
 
 
+@contextmanager
+def _outlined(figure: Figure) -> Iterator[None]:
+    """Text as shapes. Publishers refuse Type 3 fonts, and Type 42 would double the time to draw."""
+    texts = [text for text in figure.findobj(Text) if not text.get_path_effects()]
+    for text in texts:
+        text.set_path_effects([Normal()])
+    yield
+    for text in texts:
+        text.set_path_effects([])
+
+
 def to_vector(figure: Figure, notice: str, *formats: str) -> list[bytes]:
     """The figure as "svg" or "pdf". It is laid out once: `savefig` would draw each format twice."""
     buffers, engine = {name: io.BytesIO() for name in formats}, figure.get_layout_engine()
@@ -148,6 +159,7 @@ def to_vector(figure: Figure, notice: str, *formats: str) -> list[bytes]:
             engine.execute(figure)
         figure.set_layout_engine(None)
         for name, buffer in buffers.items():
-            figure.savefig(buffer, format=name, dpi=300, metadata=_UNDATED[name])
+            with _outlined(figure) if name == "pdf" else nullcontext():
+                figure.savefig(buffer, format=name, dpi=300, metadata=_UNDATED[name])
         figure.set_layout_engine(engine)
     return [buffer.getvalue() for buffer in buffers.values()]
