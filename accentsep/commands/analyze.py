@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 MOST_RANKED = 30
 TUNING_ROWS = 800
+LARGE = 10_000
 WIDE = 1000
 _COMMAND_OF = {
     **dict.fromkeys(("raw", "pca", "kpca"), "separability"),
@@ -203,7 +204,10 @@ def _plan(
         add("sweep", run_sweep, n_components=tested if rows > ALL_COMPONENTS_ROWS else None)
     add("ranking", run_select, max_features=MOST_RANKED if features > 2 * MOST_RANKED else None)
     add("training", compare_fits)
-    add("search", run_search, data=data, scale=(), n_trials=trials, experiment=experiment)
+    # Each final fit of a large table takes seconds, and one test set of its rows is ample.
+    quick: dict[str, Any] = {"blend": 3, "kernel_rows": TUNING_ROWS} if rows > LARGE else {}
+    add("search", run_search, data=data, scale=(), n_trials=trials, experiment=experiment, **quick)
+    quick |= {"holdout": 0.25} if quick and data.units is None else {}
     # On thousands of features, the other baselines and split would take most of the time.
     fewer: dict[str, Any] = {"models": ("accentsep", "svm", "majority"), "split": data.splits[-1]}
     add(
@@ -213,6 +217,7 @@ def _plan(
         scale=(),
         n_trials=inner_trials,
         tuning_rows=TUNING_ROWS,
+        **quick,
         **(fewer if len(data.features) > WIDE and separated is not data else {}),
     )
     return stages

@@ -1,10 +1,11 @@
 """Turning a classifier's scores into probabilities that hold on held-out rows."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import softmax
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,15 @@ class Calibration:
     def fit(cls, y: np.ndarray, scores: np.ndarray, has_priors: bool, balanced: bool) -> Self:
         """With the temperature that gives held-out `scores` the lowest log loss."""
         counts, rows = np.bincount(y, minlength=scores.shape[1]), np.arange(len(y))
+        by_class = np.ascontiguousarray(scores.T)  # so that sums run along whole rows of memory
 
+        @cache
         def loss(log_temperature: float) -> float:
             tried = cls.of(np.exp(log_temperature), counts, has_priors, balanced=False)
-            shifted = scores / tried.temperature + tried.bias
-            weights = np.exp(shifted - shifted.max(axis=1, keepdims=True))
-            return -np.log(weights[rows, y] / weights.sum(axis=1) + tried.floor[y]).mean()
+            shifted = by_class / tried.temperature + tried.bias[:, None]
+            shifted -= shifted.max(axis=0)
+            weights = np.exp(np.maximum(shifted, -80, out=shifted), dtype=np.float32)
+            return -np.log(weights[y, rows] / weights.sum(axis=0) + tried.floor[y]).mean()
 
         # The floor gives the loss more than one minimum, so search a coarse grid, then finer ones.
         best = min(np.arange(-3.0, 10, 2), key=loss)
@@ -47,5 +51,5 @@ class Calibration:
 
     def apply(self, scores: np.ndarray) -> np.ndarray:
         """Log probabilities."""
-        tempered = np.exp(log_softmax(scores / self.temperature + self.bias, axis=1))
+        tempered = softmax(scores / self.temperature + self.bias, axis=1)
         return np.log(tempered * (1 - self.floor.sum()) + self.floor)

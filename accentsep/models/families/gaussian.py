@@ -290,7 +290,9 @@ def _components(
     limit = max(1, min(request.training_rows - 1, columns))
     as_range = "components_range" in given or request.prefers_small or request.is_grid
     if has_ridge and space == "kpca" and not as_range:
-        counts = [min(32, 1 + limit // 8), min(128, 1 + limit // 2), rows - 1]
+        counts = [min(32, 1 + limit // 8), rows - 1]
+        if limit <= 400:  # beyond, 128 components take several times as long as all of them
+            counts.append(min(128, 1 + limit // 2))
         return choice("n_components", counts, **options)
     most = min(limit, MOST_COMPONENTS if quick else MOST_COMPONENTS_SLOW)
     most = limit if has_ridge and space == "pca" else most

@@ -4,12 +4,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from accentsep.models.families import SCALES, Family, Request, Size, StoredAttributes
 from accentsep.models.parameters import Parameter, Params, choice, log_range
 from accentsep.spaces import EXACT_ROWS, median_gamma, space_steps
+from accentsep.spaces.kernel import kernel_blocks, kernel_matrix
 
 _GRID = {"gamma_factor": (0.1, 0.3, 1.0, 3.0, 10.0), "C": (1.0, 10.0, 100.0)}
 MANY_CLASSES = 50
@@ -29,31 +29,29 @@ class SupportVectors(StoredAttributes):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.gamma_ = self.gamma_factor * median_gamma(X)
+        self.classes_, codes = np.unique(y, return_inverse=True)
         if len(X) <= EXACT_ROWS:  # BLAS computes a kernel far faster than libsvm does
-            svc = SVC(C=self.C, kernel="precomputed").fit(rbf_kernel(X, gamma=self.gamma_), y)
+            kernel = kernel_matrix(X - X.mean(axis=0), self.gamma_) + 1
+            svc = SVC(C=self.C, kernel="precomputed").fit(kernel, codes)
         else:
-            svc = SVC(C=self.C, gamma=self.gamma_).fit(X, y)
+            svc = SVC(C=self.C, gamma=self.gamma_).fit(X, codes)
         sign = -1 if len(svc.classes_) == 2 else 1  # scikit-learn flips libsvm's two-class sign
-        self.classes_, self.vectors_, self.counts_ = svc.classes_, X[svc.support_], svc.n_support_
+        self.vectors_, self.counts_ = X[svc.support_], svc.n_support_
         self.coefficients_, self.intercepts_ = sign * svc.dual_coef_, sign * svc.intercept_
         return self
 
     def predict_log_proba(self, X: np.ndarray) -> np.ndarray:
-        blocks = np.array_split(
-            X, 1 + len(X) * max(len(self.vectors_), len(self.classes_) ** 2) // 2**22
-        )
-        return log_softmax(np.vstack([self._scores(rows) for rows in blocks if len(rows)]), axis=1)
+        centre = self.vectors_.mean(axis=0)
+        blocks = kernel_blocks(X - centre, self.vectors_ - centre, float(self.gamma_))
+        return log_softmax(np.vstack([self._scores(block + 1) for _, block in blocks]), axis=1)
 
-    def _scores(self, X: np.ndarray) -> np.ndarray:
+    def _scores(self, kernel: np.ndarray) -> np.ndarray:
         """As SVC's `decision_function`: one-against-one votes, with ties broken by the margins."""
-        kernel, edges = (
-            rbf_kernel(X, self.vectors_, float(self.gamma_)),
-            np.cumsum(self.counts_)[:-1],
-        )
+        edges = np.cumsum(self.counts_)[:-1]
         parts = zip(np.hsplit(kernel, edges), np.hsplit(self.coefficients_, edges), strict=True)
         sums = np.array([weights @ columns.T for columns, weights in parts])
         a, b = np.triu_indices(len(sums), 1)
-        margins = np.zeros((len(sums), len(sums), len(X)))
+        margins = np.zeros((len(sums), len(sums), len(kernel)))
         margins[a, b] = sums[a, b - 1] + sums[b, a] + self.intercepts_[:, None]
         margins[b, a] = -margins[a, b]
         votes, totals = (margins > 0).sum(axis=1), margins.sum(axis=1)
