@@ -2,11 +2,12 @@
 
     python -m experiments.benchmarks.accuracy FOLDER [TABLE ...]
 
-FOLDER keeps the splits and each model's held-out probabilities, so a second call computes only what
-is missing. `automl.py` adds AutoGluon's and FLAML's.
+FOLDER keeps the splits and each model's held-out probabilities and processor time, so a second call
+computes only what is missing. `automl.py` adds AutoGluon's and FLAML's.
 """
 
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +62,7 @@ def save_split(name: str, path: Path) -> None:
     )
 
 
-def predict(path: Path, models: list[str]) -> None:
+def predict(path: Path, model: str) -> None:
     saved = dict(np.load(path))
     folds = [
         (np.flatnonzero(train), np.flatnonzero(saved["fold"] == number))
@@ -70,10 +71,15 @@ def predict(path: Path, models: list[str]) -> None:
     data = saved["X"], saved["y"], saved.get("groups")
     grouping = {} if "groups" in saved else {"group": "none"}
     with scratch_folder():
-        found = accentsep.run_evaluate(data=data, cv=folds, models=models, **grouping).predictions
-    for model, rows in found.groupby("model"):
-        probabilities = rows.filter(like="p(").reindex(range(len(saved["y"])), fill_value=0)
-        np.save(path.with_suffix(f".{model}.npy"), probabilities.to_numpy())
+        accentsep.run_evaluate(models="majority")  # imports and the store's creation are not timed
+        start = time.process_time()
+        found = accentsep.run_evaluate(data=data, cv=folds, models=model, workers=1, **grouping)
+        seconds = time.process_time() - start
+    probabilities = found.predictions.filter(like="p(").reindex(
+        range(len(saved["y"])), fill_value=0
+    )
+    np.save(path.with_suffix(f".{model}.npy"), probabilities.to_numpy())
+    path.with_suffix(f".{model}.seconds").write_text(str(seconds / len(folds)))
 
 
 def scores(path: Path) -> pd.DataFrame:
@@ -87,7 +93,9 @@ def scores(path: Path) -> pd.DataFrame:
         rows = {
             name: score(y[tested], np.log(each[tested]))._asdict() for name, each in found.items()
         }
-    return pd.DataFrame(rows).loc[["error", "log_loss"]]
+    for file in path.parent.glob(f"{path.stem}.*.seconds"):
+        rows[file.suffixes[-2][1:]]["seconds a fold"] = float(file.read_text())
+    return pd.DataFrame(rows).reindex(["error", "log_loss", "seconds a fold"])
 
 
 def main(folder: Path, names: list[str]) -> None:
@@ -96,8 +104,9 @@ def main(folder: Path, names: list[str]) -> None:
     for name in names or (*TUNED_ON, *KEPT_APART):
         if not (path := folder / f"{name}.npz").exists():
             save_split(name, path)
-        if missing := [model for model in MODELS if not path.with_suffix(f".{model}.npy").exists()]:
-            predict(path, missing)
+        for model in MODELS:
+            if not path.with_suffix(f".{model}.npy").exists():
+                predict(path, model)
         results[name] = scores(path)
     frame = pd.concat(results).swaplevel().sort_index(level=0, sort_remaining=False)
     print(frame.round(4).to_string())

@@ -10,6 +10,7 @@ with the held-out probabilities, and finished ones are skipped.
 
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -50,13 +51,15 @@ def main(folder):
         for peer in (autogluon, flaml):
             if (output := path.with_suffix(f".{peer.__name__}.npy")).exists():
                 continue
-            probabilities = np.zeros((len(y), y.max() + 1))
+            probabilities, start = np.zeros((len(y), y.max() + 1)), time.process_time()
             for fold in range(fold_of.max() + 1):
                 train, test = table["train"][fold], fold_of == fold
                 known = None if groups is None else groups[train]
                 classes, found = peer(X[train], y[train], known, X[test])
                 probabilities[np.ix_(test, classes)] = found
             np.save(output, probabilities)
+            seconds = (time.process_time() - start) / (fold_of.max() + 1)
+            output.with_suffix(".seconds").write_text(str(seconds))
             print(output.name, flush=True)
 
 
