@@ -1,6 +1,10 @@
+import compileall
+import gc
 import json
 import os
 import shutil
+import sqlite3
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +14,7 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # for the tests' own calls of M
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if "ACCENTSEP_DATA_DIR" in os.environ:
     os.environ["ACCENTSEP_DATA_DIR"] = str(Path(os.environ["ACCENTSEP_DATA_DIR"]).resolve())
+gc.set_threshold(200_000, 20, 20)  # as the program does; collections took a tenth of the time
 
 import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
@@ -26,6 +31,30 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+def pytest_configure():
+    """Where Python may not write bytecode, each process that a test starts would compile anew."""
+    compileall.compile_dir(Path(__file__).parents[1] / "accentsep", quiet=2)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_stores():
+    """No store need survive a power cut, and MLflow reads its migrations once, not once a store."""
+    from mlflow.store.db import utils
+    from sqlalchemy import Engine, event
+
+    @event.listens_for(Engine, "connect")
+    def skip_syncing(connection, record):
+        if isinstance(connection, sqlite3.Connection):
+            connection.execute("PRAGMA synchronous = OFF")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        patch.setattr(
+            utils, "_get_latest_schema_revision", cache(utils._get_latest_schema_revision)
+        )
+        yield
 
 
 @pytest.hookimpl(wrapper=True)

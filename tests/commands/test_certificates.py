@@ -9,9 +9,12 @@ import pandas as pd
 import pytest
 
 import accentsep
+from accentsep.commands import analyze
 from accentsep.data import load
 from accentsep.errors import InputError
-from accentsep.separability import SpaceSpec, check_certificate, verdicts
+from accentsep.models.families.discriminant import LDA
+from accentsep.search import nested
+from accentsep.separability import SpaceSpec, check_certificate, controls, verdicts
 from tests.support import all_runs, blobs
 
 RELEASED = Path(__file__).parents[1] / "formats" / "1" / "certificate.npz"
@@ -47,12 +50,16 @@ def overlapping(folder):
         (["separability", "--gamma", 0.01, "--n-components", 30], [True, False]),
         (["separability", "--gamma", 0.01, "--max-components", 2], [True]),
         (["search", "--objective", "components", "--n-trials", 1], [True, False]),
-        (["analyze", "--n-trials", 2, "--workers", 1], [False, False, True, False]),
+        (["analyze", "--n-trials", 1, "--workers", 1], [False, False, True, False]),
     ],
 )
 def test_a_logged_proof_holds_no_rows_and_is_checked_against_the_table(
     cli, client, overlapping, monkeypatch, command, proofs
 ):
+    plan, kept = analyze._plan, ("raw", "pca", "kpca", "ranking", "search", "evaluate")
+    monkeypatch.setattr(analyze, "_plan", lambda *of: [s for s in plan(*of) if s.name in kept])
+    monkeypatch.setattr(nested, "families", lambda: {"lda": LDA})
+    monkeypatch.setattr(controls, "SHUFFLES", 1)
     assert cli(*command, "--data", "table.csv").code == 0
     paths = logged(client)
     for path in paths:

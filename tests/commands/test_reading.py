@@ -47,7 +47,18 @@ def test_a_group_for_each_row_is_never_called_unseen(repeats, bands, cli):
     found = cli("describe", *table, "--json").json
     assert (found["groups"], found["features"]) == (None, ["w", "x", "y1", "z"])
     assert found["set_aside"] == {"name": "a group for nearly every row"}
-    scored = cli("evaluate", *table, "--method", "generative", "--n-trials", 1, "--folds", 2)
+    scored = cli(
+        "evaluate",
+        *table,
+        "--method",
+        "generative",
+        "--n-trials",
+        1,
+        "--folds",
+        2,
+        "--models",
+        "accentsep",
+    )
     assert scored.code == 0
     assert "Unseen" not in scored.out
     assert "'name', so it holds nothing out" in scored.err

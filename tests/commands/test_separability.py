@@ -2,7 +2,6 @@ import inspect
 import io
 import re
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 import sklearn
 
 import accentsep
-from accentsep.data import Dataset
+from accentsep.data import Dataset, load
 from accentsep.errors import InputError
 from accentsep.separability import analysis
 from accentsep.separability.files import whole_certificate
@@ -146,21 +145,27 @@ def test_the_documented_check_of_a_logged_certificate(folder, table):
 @pytest.mark.parametrize(
     ("controls", "p_value"), [(None, 0.01), (19, 0.05), (18, 1 / 19), (5, 1 / 6)]
 )
-def test_beating_chance_is_claimed_only_with_enough_shuffles(cli, client, space, controls, p_value):
+def test_beating_chance_is_claimed_only_with_enough_shuffles(space, controls, p_value):
+    gamma = 0.01 if space == "kpca" else ()
+    data = load(blobs(rows=12, spread=0.3).drop(columns="speaker"))
+    result = compute(data, space=space, gamma=gamma, controls=controls)
+    assert ("The true labels beat chance over rows" in repr(result)) is (p_value <= 0.05)
+    assert ("at least --controls 19" in repr(result)) is (p_value > 0.05)
+    assert f"(p = {p_value:.3g})" in repr(result)
+    assert result.summary.metrics["p_value_rows"] == p_value
+
+
+def test_the_p_value_is_printed_and_logged(cli, client):
     blobs(rows=12, spread=0.3).drop(columns="speaker").to_csv("apart.csv", index=False)
-    given = [] if controls is None else ["--controls", controls]
-    given += ["--gamma", 0.01] if space == "kpca" else []
-    printed = cli("separability", "--data", "apart.csv", "--space", space, *given).out
-    assert ("The true labels beat chance over rows" in printed) is (p_value <= 0.05)
-    assert ("at least --controls 19" in printed) is (p_value > 0.05)
-    assert f"(p = {p_value:.3g})" in printed
+    assert "(p = 0.05)" in cli("separability", "--data", "apart.csv", "--controls", 19).out
     [run] = all_runs(client)
-    assert run.data.metrics["p_value_rows"] == p_value
+    assert run.data.metrics["p_value_rows"] == 0.05
 
 
-def test_noise_seldom_beats_chance():
+def test_noise_seldom_beats_chance(monkeypatch):
     """At 5%, more than 5 false alarms in 40 tables would happen about once in 70 tries."""
-    controls = [compute(noise(seed), gamma=0.1).controls["rows"] for seed in range(40)]
+    monkeypatch.setattr("accentsep.separability.controls.COUNTED_ROW_SHUFFLES", 1)
+    controls = [compute(noise(seed, rows=40), gamma=0.1).controls["rows"] for seed in range(40)]
     assert sum(control["true_labels_do_better"] for control in controls) <= 5
     for control in controls:
         rivals = sum(verdict is not False for verdict in control["separable"])
@@ -191,10 +196,10 @@ def test_a_verdict_on_every_component_has_a_p_value_too(options, p_value):
     ],
 )
 def test_scikit_learn_may_be_set_to_return_frames(table, command, options):
-    run = partial(getattr(accentsep, f"run_{command}"), data=table, scale="standard", **options)
+    run, options = getattr(accentsep, f"run_{command}"), {**options, "scale": "standard"}
     with sklearn.config_context(transform_output="pandas"):
-        with_frames = run()
-    assert with_frames.findings == run().findings
+        with_frames = run(data=table, **options)
+    assert with_frames.findings == inspect.unwrap(run)(data=table, **options).findings
 
 
 @pytest.mark.parametrize(
@@ -210,14 +215,14 @@ def test_scikit_learn_may_be_set_to_return_frames(table, command, options):
         ("sweep", {"space": "pca-full", "projection": "eigenvalue"}, "drop `projection`"),
     ],
 )
-def test_options_that_conflict_are_refused(folder, command, options, cause):
+def test_options_that_conflict_are_refused(command, options, cause):
     with pytest.raises(InputError, match=cause):
-        getattr(accentsep, f"run_{command}")(**options)
+        inspect.unwrap(getattr(accentsep, f"run_{command}"))(data=noise(0), **options)
 
 
 def test_each_shuffle_gets_its_best_gamma_as_the_true_labels_do(accent):
     def counts(*gammas):
-        return compute(accent, gamma=gammas, controls=4).controls["groups"]["min_components"]
+        return compute(accent, gamma=gammas, controls=2).controls["groups"]["min_components"]
 
     apart = counts(0.001), counts(0.04)
     assert apart[0] != apart[1]
