@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from accentsep.report.canvas import WIDTH, literals, new_figure
@@ -47,7 +48,9 @@ def share_matrix(
     """As `matrix`, with each share written in its cell, or else with a scale."""
     figure, axes = matrix(shares, down, across, cmap=colours)
     if len(shares) > MOST_NUMBERED:
-        figure.colorbar(axes.collections[0], location="top", aspect=40, format="{x:.0%}")
+        (cells,), ticks = axes.collections, [0, 0.02, 0.1, 0.25, 0.5, 1]
+        cells.set_norm(PowerNorm(0.5, 0, 1))  # or a few percent would not show
+        figure.colorbar(cells, location="top", aspect=40, format="{x:.0%}", ticks=ticks)
         return figure, axes
     for row, column in np.argwhere(shares > 0):
         share = shares[row, column]

@@ -111,4 +111,6 @@ def _environment() -> Environment:
 
 def _prose(text: str) -> Markup:
     """Escaped, and with each flag kept on one line."""
-    return Markup(re.sub(r"(?<![^ (])--[a-z-]+", r'<span class="flag">\g<0></span>', escape(text)))
+    return Markup(
+        re.sub(r"(?<![^ (])--[a-z-]+", r'<span class="flag">\g<0></span>', str(escape(text)))
+    )

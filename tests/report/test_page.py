@@ -80,6 +80,7 @@ def test_every_figure_fits_a_phone_and_can_be_read_there(page):
 
 def test_the_contents_lead_to_every_section(result, page):
     page.set_viewport_size(dict(zip(("width", "height"), LAPTOP, strict=True)))
+    assert page.locator("#next li").all_inner_texts() == result.next_steps
     targets = [link.get_attribute("href") for link in page.locator("nav a").all()]
     assert sorted(targets) == sorted(f"#{name}" for name in result.sections)
     page.get_by_role("link", name="A map of the classes").click()
