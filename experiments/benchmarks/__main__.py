@@ -13,7 +13,7 @@ import psutil
 
 from experiments.benchmarks.harness import Row, watch
 
-MODULES = ("studies", "separability", "gaussian", "interfaces", "audit", "encoding")
+MODULES = ("studies", "separability", "gaussian", "interfaces", "audit", "stages", "encoding")
 
 
 def cases() -> dict:
