@@ -9,10 +9,11 @@ import tempfile
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
 
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.utils.file_utils import local_file_uri_to_path
-from sqlalchemy import Connection, Engine, event
+from sqlalchemy import Dialect, Engine, event
 
 _LOCATIONS = [
     ("experiments", "artifact_location"),
@@ -21,6 +22,18 @@ _LOCATIONS = [
     ("model_versions", "source"),
     ("model_versions", "storage_location"),
 ]
+_syncing: dict[str, str] = {}
+"""SQLite's `synchronous` setting for each file that `prepare` has been given or has drafted."""
+
+
+@event.listens_for(Engine, "do_connect")
+def _connect(dialect: Dialect, record: object, arguments: list[Any], options: Any) -> Any:
+    """MLflow has no option for this, and would wait for the disk four times a trial."""
+    if dialect.name != "sqlite" or arguments[0] not in _syncing:
+        return None
+    connection = sqlite3.connect(*arguments, **options)
+    connection.execute(f"PRAGMA synchronous = {_syncing[arguments[0]]}")
+    return connection
 
 
 def sqlite_uri(file: Path) -> str:
@@ -32,23 +45,15 @@ def prepare(database: Path, home: Path) -> None:
     if not database.exists():
         _create(database, home)
     _execute(database, ("PRAGMA journal_mode = WAL", []))
+    _syncing[str(database)] = "NORMAL"  # a power cut may lose the last runs, but damages nothing
 
 
 def _create(database: Path, home: Path) -> None:
     """Build it under another name, so that a kill never leaves half a schema under the real one."""
     with tempfile.TemporaryDirectory(prefix="accentsep-") as scratch:
         draft = Path(scratch, "draft.db")
-
-        def skip_syncing(connection: Connection) -> None:
-            """MLflow's migrations would wait for the disk after every statement."""
-            if connection.engine.url.database == draft.as_posix():
-                connection.connection.execute("PRAGMA synchronous = OFF")
-
-        event.listen(Engine, "engine_connect", skip_syncing)
-        try:
-            SqlAlchemyStore(sqlite_uri(draft), home.as_uri()).engine.dispose()
-        finally:
-            event.remove(Engine, "engine_connect", skip_syncing)
+        _syncing[str(draft)] = "OFF"
+        SqlAlchemyStore(sqlite_uri(draft), home.as_uri()).engine.dispose()
         staged = home / ".database.new"
         with staged.open("wb") as file:
             file.write(draft.read_bytes())

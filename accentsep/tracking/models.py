@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import tempfile
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -77,18 +76,18 @@ def log_model(store: Store, run_id: str, card: Card) -> str:
         logged = client.create_logged_model(
             run.info.experiment_id, name, run_id, tags, run.data.params
         )
-        code, unneeded = Path(scratch, "accentsep"), shutil.ignore_patterns("__pycache__", "*.npz")
-        shutil.copytree(Path(accentsep.__file__).parent, code, ignore=unneeded)
         mlflow.pyfunc.save_model(
             folder,
             loader_module=pyfunc.__name__,
             data_path=str(weights),
-            code_paths=[str(code)],
+            code_paths=[str(Path(accentsep.__file__).parent)],
             mlflow_model=ModelFile(run_id=run_id, model_id=logged.model_id),
             signature=signature,
             input_example=made_up,
             pip_requirements=[*map(_pinned, [*pyfunc.REQUIREMENTS, *audio])],
         )
+        for sample in folder.glob("code/**/*.npz"):  # the demo's recordings, half of the package
+            sample.unlink()
         client.log_model_artifacts(logged.model_id, str(folder))
         client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
         table: dict[str, Any] = {
