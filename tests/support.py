@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import optuna
@@ -96,9 +97,11 @@ def dump(database):
 
 
 def collect_garbage(folder):
+    import mlflow.cli
+
     uri = f"sqlite:///{folder}/mlflow.db"
-    done = call([*MLFLOW, "gc", "--backend-store-uri", uri, "--tracking-uri", uri])
-    assert done.returncode == 0, done.stderr
+    with patch.dict(os.environ, MLFLOW_TRACKING_URI=uri):
+        mlflow.cli.gc.main(["--backend-store-uri", uri], standalone_mode=False)
 
 
 def open_study(name, storage):

@@ -4,14 +4,13 @@ import errno
 import json
 import signal
 import subprocess
-import sys
-from contextlib import ExitStack
 
 import psutil
 import pytest
 
 from accentsep.tracking import runs
 from accentsep.tracking.store import Store
+from tests import forking
 from tests.support import (
     ACCENTSEP,
     QUICK,
@@ -27,27 +26,10 @@ from tests.support import (
 
 SEARCH = ["search", *QUICK, "--study", "s", "--json", "--workers", 1]
 
-# Runs the CLI, and kills it with SIGKILL on entering the nth call of a function.
-SABOTEUR = """
-import os, pkgutil, signal, sys
-import accentsep.tracking
-from accentsep.cli import main
-owner, name, nth, *arguments = sys.argv[1:]
-owner, calls = pkgutil.resolve_name(owner), []
-original = getattr(owner, name)
-def sabotaged(*args, **kwargs):
-    calls.append(1)
-    if len(calls) == int(nth):
-        os.kill(os.getpid(), signal.SIGKILL)
-    return original(*args, **kwargs)
-setattr(owner, name, sabotaged)
-main(arguments)
-"""
-
 
 def kill_at(owner, name, nth, *arguments):
-    killed = call([sys.executable, "-c", SABOTEUR, owner, name, nth, *arguments])
-    assert killed.returncode == -signal.SIGKILL, killed.stderr
+    killed = forking.start(*arguments, kill_at=(owner, name, nth))
+    assert forking.exit_code(killed) == -signal.SIGKILL
 
 
 def journal_lines(folder):
@@ -97,16 +79,13 @@ def test_a_signal_ends_the_workers_too_and_the_study_carries_on(cli, client, fol
 
 def test_commands_started_together_in_an_empty_folder_harm_nothing(folder, table):
     (folder / "mlflow.db").unlink()
-    with ExitStack() as stack:
-        processes = [
-            stack.enter_context(
-                background(
-                    [*ACCENTSEP, *SEARCH, "--n-trials", 4, "--study", name], stdout=subprocess.PIPE
-                )
-            )
-            for name in ("s", "s", "t")
-        ]
-        results = [json.loads(process.communicate(timeout=200)[0]) for process in processes]
+    outputs = [folder / f"{name}.json" for name in ("s.first", "s.second", "t")]
+    processes = [
+        forking.start(*SEARCH, "--n-trials", 4, "--study", file.name[0], output=file)
+        for file in outputs
+    ]
+    assert [*map(forking.exit_code, processes)] == [0, 0, 0]
+    results = [json.loads(file.read_text()) for file in outputs]
     assert results[0] | {"url": None} == results[1] | {"url": None}  # that depends on free ports
     for result in results:
         assert_stores_agree(Store().client, result, 4)

@@ -29,31 +29,30 @@ def last_line(refused):
     return refused.err.splitlines()[-1]
 
 
-@pytest.mark.parametrize("kept", [0, 0.5], ids=["empty", "cut off"])
-def test_damaged_weights_are_named(cli, client, table, kept):
+def test_empty_and_cut_off_weights_are_named(cli, client, table):
     best = cli(*SEARCH, "s", "--n-trials", 1).json["best_run_id"]
     (logged,) = Path("mlruns").rglob(f"{best}/artifacts/weights.npz")
-    damaged = logged.read_bytes()[: int(kept * logged.stat().st_size)]
-    logged.write_bytes(damaged)
-    Path("mine.npz").write_bytes(damaged)
-    assert "mine.npz is empty, cut off" in last_line(cli("predict", "--model", "mine.npz"))
-    refused = last_line(cli("predict", "--model", best, "--data", table))
-    assert "weights.npz" in refused
-    assert best in refused
+    for damaged in (logged.read_bytes()[: logged.stat().st_size // 2], b""):
+        logged.write_bytes(damaged)
+        Path("mine.npz").write_bytes(damaged)
+        assert "mine.npz is empty, cut off" in last_line(cli("predict", "--model", "mine.npz"))
+        refused = last_line(cli("predict", "--model", best, "--data", table))
+        assert "weights.npz" in refused
+        assert best in refused
 
 
-@pytest.mark.parametrize("line", [b"not JSON\n", b"\xff\x00\n", b'{"op_code":4}\n', b"[]\n"])
-def test_a_damaged_journal_is_named_and_other_studies_are_unharmed(cli, folder, table, line):
+def test_a_damaged_journal_is_named_and_other_studies_are_unharmed(cli, folder, table):
     for name in ("good", "bad"):
         cli(*SEARCH, name, "--n-trials", 1)
     journal = folder / "mlruns/studies/bad.journal"
     first, *rest = journal.read_bytes().splitlines(keepends=True)
-    journal.write_bytes(damaged := b"".join([first, line, *rest]))
-    listed = cli("studies")
-    assert listed.out.startswith("good: 1 of 1 trials")
-    assert "bad.journal is damaged" in listed.out
-    assert "bad.journal is damaged" in last_line(cli(*SEARCH, "bad"))
-    assert journal.read_bytes() == damaged
+    for line in (b"not JSON\n", b"\xff\x00\n", b'{"op_code":4}\n', b"[]\n"):
+        journal.write_bytes(damaged := b"".join([first, line, *rest]))
+        listed = cli("studies")
+        assert listed.out.startswith("good: 1 of 1 trials")
+        assert "bad.journal is damaged" in listed.out
+        assert "bad.journal is damaged" in last_line(cli(*SEARCH, "bad"))
+        assert journal.read_bytes() == damaged
 
 
 def test_a_journal_cut_in_half_is_restored_from_mlflow(cli, client, folder, table):

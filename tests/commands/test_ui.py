@@ -17,7 +17,6 @@ from accentsep.tracking.store import Store
 from tests.support import (
     ACCENTSEP,
     MLFLOW,
-    QUICK,
     all_runs,
     background,
     blobs,
@@ -51,7 +50,7 @@ def crowded(tmp_path_factory, empty_database):
         study = accentsep.run_search(data="table.csv", study="s", n_trials=6, **quick)
         for seed in (1, 2):
             accentsep.run_search(
-                data=blobs(spread=0.3), space="raw", n_trials=50, seed=seed, **quick
+                data=blobs(spread=0.3), space="raw", n_trials=47, seed=seed, **quick
             )
         assert len(all_runs(Store().client)) > 100
     return place, study
@@ -156,10 +155,13 @@ def test_no_link_is_given_while_something_else_has_the_port(cli, table, monkeypa
     assert "no study here: 'c'" in cli("ui", "--study", "c").err
 
 
-def test_numeric_settings_filter_and_sort_as_numbers(cli, client, table):
-    study = cli("search", *QUICK, "--n-trials", 8, "--json").json
-    experiment = [client.get_run(study["run_id"]).info.experiment_id]
-    found = client.search_runs(experiment, "metrics.n_components > 9", order_by=["metrics.gamma"])
+def test_numeric_settings_filter_and_sort_as_numbers(crowded, monkeypatch):
+    monkeypatch.chdir(crowded[0])
+    client = Store().client
+    experiment = [client.get_run(crowded[1].run_id).info.experiment_id]
+    found = client.search_runs(
+        experiment, "metrics.n_components > 9 and params.study = 's'", order_by=["metrics.gamma"]
+    )
     gammas = [float(run.data.params["gamma"]) for run in found]
     assert len(gammas) > 1
     assert gammas == sorted(gammas)
@@ -177,7 +179,6 @@ def test_ui_waits_for_its_server_without_posix_calls(cli, client, monkeypatch):
         monkeypatch.undo()
         return popen_wait(server)
 
-    cli("pca")
     monkeypatch.delattr(os, "waitpid")
     monkeypatch.setattr(subprocess.Popen, "wait", stop_then_wait)
     assert str(port) in cli("ui", "--port", port, "--json").json["url"]

@@ -43,7 +43,7 @@ def test_a_model_predicts_in_an_environment_made_from_its_requirements(cli, tabl
     assert pd.read_json(io.StringIO(loaded.stdout))["label"].tolist() == labels(cli, "s")
 
 
-def test_whole_numbers_are_taken_when_loaded_and_when_served(cli, folder):
+def test_whole_numbers_are_taken_and_no_row_is_given_away(cli, folder):
     frame = blobs()
     frame[["w", "x"]] = (100 * frame[["w", "x"]]).round().astype(int)
     frame.to_csv("table.csv", index=False)
@@ -56,10 +56,7 @@ def test_whole_numbers_are_taken_when_loaded_and_when_served(cli, folder):
         answer = scoring_server.invocations(body, kind, model, model.metadata.get_input_schema())
         assert [row["label"] for row in json.loads(answer.response)["predictions"]] == expected
 
-
-def test_the_input_example_is_made_up(cli, folder, table):
-    assert cli(*SEARCH).code == 0
-    model = mlflow.pyfunc.load_model(only_model(folder))
+    # The input example is made up.
     assert list(model.input_example) == ["w", "x", "y1", "z"]
     assert not model.input_example.to_numpy().any()
     assert len(model.predict(model.input_example)) == 1
