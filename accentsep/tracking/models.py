@@ -3,6 +3,7 @@
 import json
 import re
 import tempfile
+import zipfile
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ from accentsep.tracking.store import Store
 from accentsep.tracking.study import BLEND_TAG, weights_run_id
 
 _ABOUT_VERSIONS = "Classifiers from accentsep. Each version names its table, classes and scores."
+_LOADER = Path(__file__).with_name("accentsep_model.py")
 _OLD_NAME = "accentsep"
 _STUDY_TAG = "accentsep.study"
 _load_pyfunc = pyfunc._load_pyfunc
@@ -78,16 +80,14 @@ def log_model(store: Store, run_id: str, card: Card) -> str:
         )
         mlflow.pyfunc.save_model(
             folder,
-            loader_module=pyfunc.__name__,
+            loader_module=_LOADER.stem,
             data_path=str(weights),
-            code_paths=[str(Path(accentsep.__file__).parent)],
+            code_paths=[str(_LOADER), _zip_package(Path(scratch, "accentsep.zip"))],
             mlflow_model=ModelFile(run_id=run_id, model_id=logged.model_id),
             signature=signature,
             input_example=made_up,
             pip_requirements=[*map(_pinned, [*pyfunc.REQUIREMENTS, *audio])],
         )
-        for sample in folder.glob("code/**/*.npz"):  # the demo's recordings, half of the package
-            sample.unlink()
         client.log_model_artifacts(logged.model_id, str(folder))
         client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
         table: dict[str, Any] = {
@@ -100,6 +100,16 @@ def log_model(store: Store, run_id: str, card: Card) -> str:
         client.log_batch(run_id, scores, synchronous=True)
         client.finalize_logged_model(logged.model_id, LoggedModelStatus.READY)
     return logged.model_uri
+
+
+def _zip_package(target: Path) -> str:
+    """Without compiled files, and without the demo's recordings, which outweigh all the rest."""
+    package = Path(accentsep.__file__).parent
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for file in package.rglob("*.*"):
+            if file.parent.name != "__pycache__" and file.suffix != ".npz":
+                archive.write(file, file.relative_to(package.parent))
+    return str(target)
 
 
 def _pinned(name: str) -> str:

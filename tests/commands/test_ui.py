@@ -17,6 +17,7 @@ from accentsep.tracking.store import Store
 from tests.support import (
     ACCENTSEP,
     MLFLOW,
+    QUICK,
     all_runs,
     background,
     blobs,
@@ -155,13 +156,10 @@ def test_no_link_is_given_while_something_else_has_the_port(cli, table, monkeypa
     assert "no study here: 'c'" in cli("ui", "--study", "c").err
 
 
-def test_numeric_settings_filter_and_sort_as_numbers(crowded, monkeypatch):
-    monkeypatch.chdir(crowded[0])
-    client = Store().client
-    experiment = [client.get_run(crowded[1].run_id).info.experiment_id]
-    found = client.search_runs(
-        experiment, "metrics.n_components > 9 and params.study = 's'", order_by=["metrics.gamma"]
-    )
+def test_numeric_settings_filter_and_sort_as_numbers(cli, client, table):
+    study = cli("search", *QUICK, "--n-trials", 8, "--json").json
+    experiment = [client.get_run(study["run_id"]).info.experiment_id]
+    found = client.search_runs(experiment, "metrics.n_components > 9", order_by=["metrics.gamma"])
     gammas = [float(run.data.params["gamma"]) for run in found]
     assert len(gammas) > 1
     assert gammas == sorted(gammas)

@@ -8,6 +8,7 @@ import threading
 
 import mlflow.data
 import pytest
+from sqlalchemy import Engine, event
 
 import accentsep
 from accentsep.runtime.environment import mlflow_settings
@@ -119,3 +120,21 @@ def test_mlflow_s_settings_last_until_every_thread_is_done():
         thread.join()
         assert os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] == "2"
     assert os.environ == before
+
+
+def test_two_commands_may_be_the_first_to_log_a_table(client):
+    """MLflow looks for the data set and then inserts it, so another command can come between."""
+    done = []
+
+    def come_between(connection, cursor, statement, *details):
+        if statement.startswith("INSERT INTO datasets") and not done:
+            done.append(None)
+            done.append(accentsep.run_pca().run_id)
+
+    event.listen(Engine, "before_cursor_execute", come_between)
+    try:
+        run_id = accentsep.run_pca().run_id
+    finally:
+        event.remove(Engine, "before_cursor_execute", come_between)
+    for each in (run_id, done[1]):
+        assert client.get_run(each).inputs.dataset_inputs[0].dataset.name == "demo"
