@@ -70,7 +70,7 @@ class Job:
             **({"accentsep.notice": self.data.notice} if self.data.notice else {}),
             "accentsep.command": self.command,
             "accentsep.data_sha256": self.data.fingerprint,
-            runs.COMMAND_LINE_TAG: self._outermost.command_line[:4000],
+            runs.COMMAND_LINE_TAG: self._outermost.command_line[:8000],
             runs.SOURCE_TAG: f"accentsep {self._outermost.command}",
         }
 

@@ -18,6 +18,7 @@ from typing import Any
 import mlflow
 import numpy as np
 from mlflow.entities import DatasetInput, Metric, Param, Run, RunTag
+from mlflow.exceptions import MlflowException
 from mlflow.utils.autologging_utils import disable_autologging
 from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.uri import is_local_uri
@@ -170,7 +171,10 @@ def _as_text(value: Any) -> str:
 
 def log_dataset(store: Store, run: Run, dataset: DatasetInput) -> None:
     with store.reporting():
-        store.client.log_inputs(run.info.run_id, [dataset])
+        try:
+            store.client.log_inputs(run.info.run_id, [dataset])
+        except MlflowException:  # two commands raced to add a new data set; now it is there
+            store.client.log_inputs(run.info.run_id, [dataset])
 
 
 def log_files(store: Store, run: Run, files: Mapping[str, bytes]) -> None:

@@ -118,9 +118,8 @@ def invite(study: OpenStudy) -> tuple[str | None, str]:
     where = study.stored.where
     options = {"study": study.stored.name} | ({"storage": where} if "://" in where else {})
     command = join(["accentsep", "ui", *as_words(options)])
-    return url, f"To compare its trials in MLflow, run: {command}" + (
-        f"\nand open {url}" if url else ""
-    )
+    link = f"\nand open {url}" if url else ""
+    return url, f"To compare its trials in MLflow, run: {command}{link}"
 
 
 def log_study_model(study: OpenStudy) -> tuple[list[Member], str, str]:
@@ -149,7 +148,7 @@ def log_study_model(study: OpenStudy) -> tuple[list[Member], str, str]:
 
 def _card(study: OpenStudy, members: list[Member], held_out: dict[str, np.ndarray]) -> models.Card:
     data, name, first = study.task.data, study.stored.name, members[0].trial
-    scores = {key: first.metrics.get(f"cv_{key}") for key in Scores._fields}
+    scores = {k: first.metrics[f"cv_{k}"] for k in Scores._fields if f"cv_{k}" in first.metrics}
     if len(members) > 1:
         mean = sum(weight * held_out[str(trial.run_id)] for trial, weight in members)
         scores = score(data.y, np.log(np.maximum(mean, 1e-30)))._asdict()
@@ -157,13 +156,14 @@ def _card(study: OpenStudy, members: list[Member], held_out: dict[str, np.ndarra
     description = [
         f"Tells apart {listing(data.classes, 20)} from {count(len(data.features), 'feature')}. "
         f"Study {name} fitted it to the {count(len(data.y), 'row')} of {data.name}.",
-        f"Its cross-validated error is {scores['error']:.1%}. The same folds chose the model, so "
-        "that flatters it: accentsep evaluate gives the accuracy to expect.",
+        *([f"Its cross-validated error is {scores['error']:.1%}."] if "error" in scores else []),
+        "Its scores flatter it, since the same folds chose it: accentsep evaluate gives the "
+        "accuracy to expect.",
         f"It is made of: {listing(parts, 15, '; ')}.",
         *filter(None, [data.notice]),
     ]
     kind = f"blend-of-{len(members)}" if len(members) > 1 else f"trial-{first.number}"
-    known = {f"model_cv_{key}": value for key, value in scores.items() if value is not None}
+    known = {f"model_cv_{key}": value for key, value in scores.items()}
     return models.Card(f"{name}-{kind}", description, known, study.runs.dataset)
 
 
