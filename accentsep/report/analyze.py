@@ -154,10 +154,11 @@ def is_report(path: Path) -> bool:
 
 def places(result: "AnalyzeResult") -> list[str]:
     program = ["accentsep"] if shutil.which("accentsep") else [sys.executable, "-m", "accentsep"]
+    study = as_words({"study": result.study})
     return [
         f"Report: {result.report}",
         f"Its figures and tables: {result.files}",
-        f"To browse the runs in MLflow: {join([*program, 'ui'])}",
+        f"To compare the trials in MLflow: {join([*program, 'ui', *study])}",
     ]
 
 

@@ -29,9 +29,13 @@ def importances(shares: dict[str, float]) -> Plot:
     figure, axes = new_figure()
     bars = axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=COLOURS[0])
     axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=9)
-    axes.set(xlabel="importance", xticks=[], xmargin=0.1)
+    axes.set(xlabel="importance in a random forest", xticks=[], xmargin=0.1)
     first = max(shares, key=shares.__getitem__)
-    return Plot(figure, f"Of the settings searched, {first} mattered most ({shares[first]:.0%}).")
+    return Plot(
+        figure,
+        f"Of the settings that every trial has, {first} mattered most ({shares[first]:.0%}), by a "
+        "random forest's mean decrease in impurity. optuna-dashboard uses PED-ANOVA, and differs.",
+    )
 
 
 def gamma_map(trials: pd.DataFrame, metric: str, name: str, best: int) -> Plot:

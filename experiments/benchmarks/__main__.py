@@ -13,7 +13,16 @@ import psutil
 
 from experiments.benchmarks.harness import Row, watch
 
-MODULES = ("studies", "separability", "gaussian", "interfaces", "audit", "stages", "encoding")
+MODULES = (
+    "studies",
+    "bookkeeping",
+    "separability",
+    "gaussian",
+    "interfaces",
+    "audit",
+    "stages",
+    "encoding",
+)
 
 
 def cases() -> dict:
