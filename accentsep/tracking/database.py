@@ -33,6 +33,7 @@ def _connect(dialect: Dialect, record: object, arguments: list[Any], options: An
         return None
     connection = sqlite3.connect(*arguments, **options)
     connection.execute(f"PRAGMA synchronous = {_syncing[arguments[0]]}")
+    connection.execute("PRAGMA wal_autocheckpoint = 200")  # pages; the default leaves a 4 MB log
     return connection
 
 
