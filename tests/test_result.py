@@ -2,17 +2,19 @@ import csv
 import io
 
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mlflow.utils.validation import _validate_metric_name
 
-from accentsep.runtime.serialise import csv_bytes
+from accentsep.runtime.serialise import csv_bytes, large_csv_bytes
 from accentsep.tracking.runs import markdown, safe_key
 
 
-def test_no_cell_or_heading_can_run_as_a_formula():
+@pytest.mark.parametrize("write", [csv_bytes, large_csv_bytes])
+def test_no_cell_or_heading_can_run_as_a_formula(write):
     frame = pd.DataFrame({"=head": ["=1+1", "@SUM(A1)", "-1", "-x", "plain"], "n": [-1.5] * 5})
-    rows = list(csv.reader(io.StringIO(csv_bytes(frame).decode())))
+    rows = list(csv.reader(io.StringIO(write(frame).decode())))
     assert [row[0] for row in rows] == ["'=head", "'=1+1", "'@SUM(A1)", "-1", "'-x", "plain"]
     assert rows[1][1] == "-1.5"
 

@@ -10,7 +10,7 @@ from accentsep.report.confusions import add_overlaps, confusion_plot
 from accentsep.report.summary import Summary, Table
 from accentsep.report.wording import caveat, percent
 from accentsep.runtime.console import listing
-from accentsep.runtime.serialise import csv_bytes
+from accentsep.runtime.serialise import csv_bytes, large_csv_bytes
 
 if TYPE_CHECKING:
     from accentsep.commands.evaluate import EvaluateResult
@@ -54,12 +54,9 @@ def summarise(result: "EvaluateResult") -> Summary:
     _add_scores(summary, result, names)
     _add_held_out(summary, result, names)
     summary.findings += _method(result, last)
-    files = {
-        "predictions.csv": result.predictions,
-        "chosen.csv": evaluation.chosen(),
-        "inner_trials.csv": evaluation.inner_trials(),
-    }
+    files = {"chosen.csv": evaluation.chosen(), "inner_trials.csv": evaluation.inner_trials()}
     summary.files = {name: csv_bytes(frame) for name, frame in files.items() if len(frame)}
+    summary.files["predictions.csv"] = large_csv_bytes(result.predictions)
     return summary
 
 

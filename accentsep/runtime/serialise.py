@@ -23,11 +23,26 @@ def npz_bytes(arrays: Mapping[str, Any]) -> bytes:
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
     """A CSV file in which no text cell or heading can run as a spreadsheet formula."""
+    return _without_formulas(frame).to_csv(index=False, lineterminator="\n").encode()
+
+
+def large_csv_bytes(frame: pd.DataFrame) -> bytes:
+    """As `csv_bytes`, and ten times as fast on numbers, but all text is in quotes."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    text = frame.select_dtypes(exclude="number").columns
+    frame, buffer = _without_formulas(frame.astype(dict.fromkeys(text, "string"))), io.BytesIO()
+    csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False, nthreads=1), buffer)
+    return buffer.getvalue()
+
+
+def _without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.rename(columns=_escape_formula)
     for position, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
             frame.isetitem(position, frame.iloc[:, position].map(_escape_formula))
-    return frame.to_csv(index=False, lineterminator="\n").encode()
+    return frame
 
 
 def _escape_formula(cell: Any) -> Any:

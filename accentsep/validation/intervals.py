@@ -91,31 +91,46 @@ class HeldOut:
         totals, swapped = self.counts.sum(axis=1), np.triu(self.counts + self.counts.T, 1)
         shares = swapped / np.maximum(totals + totals[:, None], 1)
         worst = np.argsort(-shares, axis=None, kind="stable")[:MOST_PAIRS]
-        found = []
-        for a, b in (divmod(int(cell), len(shares)) for cell in worst if shares.flat[cell]):
-            either = np.isin(self.y, (a, b))
-            wrong = either & (self.predicted == a + b - self.y)
-            interval = self._share_interval(wrong, either)
-            pair = {"classes": [classes[a], classes[b]], "rows": int(swapped[a, b])}
-            found.append(pair | {"share": float(shares[a, b]), "interval": interval})
-        return found
+        pairs = [divmod(int(cell), len(shares)) for cell in worst if shares.flat[cell]]
+        either = [np.isin(self.y, pair) for pair in pairs]
+        intervals = self._share_intervals(
+            [self.predicted == a + b - self.y for a, b in pairs], either
+        )
+        return [
+            {
+                "classes": [classes[a], classes[b]],
+                "rows": int(swapped[a, b]),
+                "share": float(shares[a, b]),
+                "interval": interval,
+            }
+            for (a, b), interval in zip(pairs, intervals, strict=True)
+        ]
 
     def reliability(self, bins: int) -> tuple[list[float], list[float], list[Interval | None]]:
         """By bin of the predicted class's probability: its mean, the accuracy and its interval."""
         stated, right = np.exp(self.log_proba.max(axis=1)), self.predicted == self.y
         bin_of = stated.argsort().argsort() * min(bins, 1 + len(stated) // 15) // len(stated)
         masks = [bin_of == each for each in np.unique(bin_of)]
-        intervals = [self._share_interval(right & mask, mask) for mask in masks]
+        intervals = self._share_intervals([right] * len(masks), masks)
         return (
             [stated[mask].mean() for mask in masks],
             [right[mask].mean() for mask in masks],
             intervals,
         )
 
-    def _share_interval(self, part: np.ndarray, whole: np.ndarray) -> Interval | None:
-        parts, wholes = self._resample(np.column_stack([part, whole]) * 1.0).T
-        least = binomial_interval(parts[0] / wholes[0], whole.mean() * self._sizes.sum())
-        return self._interval(parts[wholes > 0] / wholes[wholes > 0], least, (0, 1))
+    def _share_intervals(self, hits: list[Any], masks: list[Any]) -> list[Interval | None]:
+        """Of the share of each mask's rows that are hits. All share one set of draws."""
+        if not masks:
+            return []
+        sums = self._resample(np.vstack([np.logical_and(hits, masks), masks]).T * 1.0).T
+        return [
+            self._interval(
+                parts[wholes > 0] / wholes[wholes > 0],
+                binomial_interval(parts[0] / wholes[0], mask.mean() * self._sizes.sum()),
+                (0, 1),
+            )
+            for parts, wholes, mask in zip(sums, sums[len(masks) :], masks, strict=False)
+        ]
 
     @cached_property
     def _draws(self) -> dict[str, np.ndarray]:
