@@ -20,7 +20,7 @@ GUIDES = PROJECT / "docs/guides"
 def short_analysis(monkeypatch):
     """`analyze` keeps one baseline, and the stages that its answer needs."""
     plan, baselines = analyze._plan, {"lda": nested.families()["lda"]}
-    kept = ("describe", "search", "evaluate")
+    kept = ("ranking", "search", "evaluate")
     monkeypatch.setattr(analyze, "_plan", lambda *of: [s for s in plan(*of) if s.name in kept])
     monkeypatch.setattr(nested, "families", lambda: baselines)
 
