@@ -21,6 +21,7 @@ WIDE_JOBS = [
     ("separability", {"workers": 1}),
     ("separability", {"workers": 1, "space": "kpca"}),
     ("select", {"workers": 1, "max_features": 30}),
+    ("gaussian", {}),
     ("gaussian", {"covariance": "diagonal"}),
     ("gaussian", {"covariance": "common", "method": "generative"}),
 ]

@@ -82,8 +82,9 @@ class GaussianClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = encode(y)
         trainer = self.trainer(X, codes, self.classes_)
         self.shrinkage_ = trainer.moments.shrinkage
-        best, self.minima_ = Fit(trainer.moments.gaussians(), 0, [], True), []
-        if self.method != "generative":
+        if self.method == "generative":
+            best, self.minima_ = Fit(trainer.moments.gaussians(), 0, [], True), []
+        else:
             random = check_random_state(self.random_state)
             fits = [trainer.fit()]
             fits += [trainer.restart(self.random_start, random) for _ in range(self.restarts)]

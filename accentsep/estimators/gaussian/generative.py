@@ -57,12 +57,12 @@ class Moments:
         if not np.isfinite(spread).all():
             raise InputError("a feature's variance overflows; rescale values beyond 1e150")
         self.variances += ridge * self.pool(self.variances).mean()
-        self._products: np.ndarray | None = None
-        if covariance == "diagonal":
-            self._members = []
-        elif not size or self.variances.size <= len(y):
-            self._products, self._members = self._unshrunk(ALL, ALL), []
+        if shrinkage != 0:
+            self.variances[:, spread == 0] = CONSTANT_VARIANCE
         self.shrinkage, self._to_diagonal = np.zeros(len(self.variances)), 0.0
+        self._whole: np.ndarray | None = None
+        if covariance == "diagonal" or not size or self.variances.size <= len(y):
+            self._whole, self._members = self.covariances, []
         if shrinkage != 0:
             least_rows = 0 if ridge else int(np.count_nonzero(spread))
             self._shrink(shrinkage, spread, size or d, minimum, least_rows)
@@ -73,7 +73,6 @@ class Moments:
         """A full covariance of fewer than `least_rows` rows is known to be singular."""
         is_full, is_common = self.covariance != "diagonal", self.covariance == "common"
         enough = ROWS_PER_DIMENSION * size if is_full else ROWS_PER_VARIANCE
-        self.variances[:, spread == 0] = CONSTANT_VARIANCE
         matrices = cache(lambda: self.covariances)
 
         def automatic(index: int | None, rows: int, if_singular: float, floor: float) -> float:
@@ -101,6 +100,19 @@ class Moments:
         target = np.where(pooled > 0, pooled, 1e-6 * spread * (1 if is_common else to_diagonal))
         self.variances += self.shrinkage[:, None] * (target - self.variances)
         self.variances[:, spread == 0] = CONSTANT_VARIANCE
+        if is_full and self._whole is not None:
+            np.einsum("cii->ci", self._shrunk(self._whole))[:] = self.variances
+
+    def _shrunk(self, covariances: np.ndarray) -> np.ndarray:
+        """In place, for the entries off the diagonal."""
+        if self.covariance == "common":
+            covariances *= 1 - self._to_diagonal
+        elif self.shrinkage.any():
+            pooled = (1 - self._to_diagonal) * self.pool(covariances)[0]
+            for own, amount in zip(covariances, self.shrinkage, strict=True):
+                own *= 1 - amount
+                own += amount * pooled
+        return covariances
 
     def pool(self, by_class: np.ndarray) -> np.ndarray:
         """(1, ...): the mean over the classes, by their priors."""
@@ -110,24 +122,23 @@ class Moments:
 
     def between(self, first: Any, second: Any) -> np.ndarray:
         """(covariances, first, second) for two lists of features. Wrong where they are the same."""
-        own = self._unshrunk(first, second)
-        if self.covariance == "common":
-            return (1 - self._to_diagonal) * own
-        amounts = self.shrinkage[:, None, None]
-        return (1 - amounts) * own + amounts * (1 - self._to_diagonal) * self.pool(own)
-
-    def _unshrunk(self, first: Any, second: Any) -> np.ndarray:
-        if self._products is not None:
-            return self._products[:, first][:, :, second]
-        return np.array([M[:, first].T @ (M[:, second] / len(M)) for M in self._members])
+        if self._whole is not None:
+            return self._whole[:, first][:, :, second]
+        shape = (len(self._members), len(self.means[0, first]), len(self.means[0, second]))
+        for out, rows in zip(covariances := np.empty(shape), self._members, strict=True):
+            np.matmul(rows[:, first].T, rows[:, second] / len(rows), out=out)
+        return self._shrunk(covariances)
 
     @property
     def covariances(self) -> np.ndarray:
         """Shaped like `Gaussians.factors`."""
+        return self._among(ALL) if self._whole is None else self._whole
+
+    def _among(self, columns: Any) -> np.ndarray:
         if self.covariance == "diagonal":
-            return self.variances
-        matrices = self.between(ALL, ALL)
-        np.einsum("cii->ci", matrices)[:] = self.variances
+            return self.variances[:, columns]
+        matrices = self.between(columns, columns)
+        np.einsum("cii->ci", matrices)[:] = self.variances[:, columns]
         return matrices
 
     @property
@@ -139,8 +150,7 @@ class Moments:
         """The fit of these features alone, with the same shrinkage."""
         part, columns = copy(self), list(columns)
         part.means, part.variances = self.means[:, columns], self.variances[:, columns]
-        if self.covariance != "diagonal":
-            part._products = self._unshrunk(columns, columns)
+        part._whole = self._among(columns)
         return part
 
     def factors(self, covariances: np.ndarray) -> np.ndarray:

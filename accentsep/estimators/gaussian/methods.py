@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from accentsep.choices import Method, RandomStart
+from accentsep.estimators.gaussian import density
 from accentsep.estimators.gaussian.convex import Softmax
 from accentsep.estimators.gaussian.density import Gaussians
 from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.objective import Objective
-from accentsep.estimators.gaussian.optimiser import Fit, min_gain
+from accentsep.estimators.gaussian.optimiser import NEGLIGIBLE, Fit, min_gain
 
 GROWING = ("grow", "staged", "best-of")
 STEPS_PER_DIMENSION = 10
@@ -75,6 +76,13 @@ class Trainer:
         if self.method == "convex":
             softmax = Softmax(X, self.y, moments, self.penalty)
             return softmax.train(model or softmax.start, self.max_iter, self.tol)
+        if (
+            model is None and len(X) < moments.means.size
+        ):  # so wide that nothing may be left to gain
+            start = moments.gaussians()
+            loss = density.cross_entropy(start.scores(X), density.true_indices(self.y))[0]
+            if loss <= NEGLIGIBLE:
+                return Fit(start, loss, [loss], True)
         objective = Objective(X, self.y, moments, self.penalty)
         if self.method == "coordinate":
             return self._cycle(objective, model or objective.start)
