@@ -15,6 +15,7 @@ from experiments.benchmarks.harness import Row, watch
 
 MODULES = (
     "studies",
+    "large",
     "bookkeeping",
     "separability",
     "gaussian",
