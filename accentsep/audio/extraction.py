@@ -68,7 +68,8 @@ def measure(
             except OSError as error:
                 yield from job.outcomes(file, f"cannot be opened ({error.strerror})")
                 continue
-            if lacking := job.lacking(file, entries := job.cached(file, store)):
+            lacking = job.lacking(file, entries := job.cached(file, store))
+            if lacking or job.length_key(file) not in entries:
                 pending.append(file)
                 needed |= lacking
             else:
@@ -89,10 +90,9 @@ class _Job:
     windows: Windows | None
 
     def cached(self, file: _File, store: Any) -> Entries:
-        if (seconds := store.get(self._length_key(file))) is None:
-            return {}
-        entries = {self._length_key(file): seconds}
-        for key, features, _ in self._needs(file, seconds):
+        lengths = (self.length_key(file), _length_key(file, 0))
+        entries = {key: seconds for key in lengths if (seconds := store.get(key))}
+        for key, features, _ in self._needs(file, entries) if entries else ():
             kept = store.get(key, b"")
             if isinstance(kept, str) or len(kept) >= 8 * self.widths[features]:
                 entries[key] = kept
@@ -102,8 +102,7 @@ class _Job:
         """The sets that still have something to measure in the file."""
         if not entries:
             return set(self.widths)
-        needs = self._needs(file, entries[self._length_key(file)])
-        return {features for key, features, _ in needs if key not in entries}
+        return {features for key, features, _ in self._needs(file, entries) if key not in entries}
 
     def run(self, batch: list[tuple[_File, Entries]]) -> list[Entries | str]:
         """For each file, its entries with the missing ones added, or what is wrong with it."""
@@ -116,8 +115,9 @@ class _Job:
             channels, rate = decode(file.content or file.path, clips.lowest_rate(self.widths))
         except InputError as error:
             return str(error)
-        entries = {self._length_key(file): len(channels) / rate} | entries
-        for key, features, stretch in self._needs(file, entries[self._length_key(file)]):
+        lengths = (self.length_key(file), _length_key(file, 0))
+        entries = entries | dict.fromkeys(lengths, len(channels) / rate)
+        for key, features, stretch in self._needs(file, entries):
             if key not in entries:
                 row = clips.extract(features, channels, rate, stretch)
                 entries[key] = row if isinstance(row, str) else row.tobytes()
@@ -131,24 +131,30 @@ class _Job:
         for position, stretch in file.stretches.items():
             if isinstance(entries, str):
                 yield position, [(None, entries)]
-            elif isinstance(parts := self._cut(entries[self._length_key(file)], stretch), str):
+            elif isinstance(parts := self._cut(file, entries, stretch), str):
                 yield position, [(stretch, parts)]
             else:
                 yield position, [(part, row(entries, part)) for part in parts]
 
-    def _needs(self, file: _File, seconds: float) -> Iterator[tuple[str, FeatureSet, Stretch]]:
+    def _needs(self, file: _File, entries: Entries) -> Iterator[tuple[str, FeatureSet, Stretch]]:
         for stretch in file.stretches.values():
-            if not isinstance(parts := self._cut(seconds, stretch), str):
+            if not isinstance(parts := self._cut(file, entries, stretch), str):
                 yield from ((_key(file, s, part), s, part) for part in parts for s in self.widths)
 
-    def _cut(self, seconds: float, stretch: Stretch | None) -> list[Stretch] | str:
+    def _cut(self, file: _File, entries: Entries, stretch: Stretch | None) -> list[Stretch] | str:
+        seconds = entries.get(self.length_key(file)) or entries[_length_key(file, 0)]
         try:
             return clips.cut(seconds, stretch, self.windows)
         except InputError as error:
             return str(error)
 
-    def _length_key(self, file: _File) -> str:
-        return f"{file.digest} seconds from {clips.lowest_rate(self.widths)} Hz"
+    def length_key(self, file: _File) -> str:
+        return _length_key(file, clips.lowest_rate(self.widths))
+
+
+def _length_key(file: _File, lowest_rate: int) -> str:
+    """An entry under it also says that the file was recorded at this rate or above."""
+    return f"{file.digest} seconds from {lowest_rate} Hz"
 
 
 def _key(file: _File, features: FeatureSet, stretch: Stretch) -> str:

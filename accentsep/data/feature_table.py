@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import io
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from accentsep.data import recordings, roles, stamp
 from accentsep.data.manifests import Manifest
 from accentsep.data.sheet import Column
 from accentsep.runtime.files import Output
-from accentsep.runtime.serialise import csv_bytes
+from accentsep.runtime.serialise import escape_formula
 
 _CELLS_AT_ONCE = 4_000_000
 
@@ -38,9 +37,9 @@ def write(
     headings = [*features, stamp.COLUMN]
     with file.open() as stream:
         if file.path.suffix.lower() == ".csv":
-            header, *rows = csv.reader(io.StringIO(csv_bytes(about).decode(), newline=""))
+            rows = about.map(escape_formula).to_numpy()
             writer = csv.writer(codecs.getwriter("utf-8")(stream), lineterminator="\n")
-            writer.writerow(header + headings)
+            writer.writerow([*map(escape_formula, about), *headings])
             writer.writerows([*a, *x.tolist(), settings] for a, x in zip(rows, X, strict=True))
             return
         text = dict.fromkeys([*about, stamp.COLUMN], pa.large_string())

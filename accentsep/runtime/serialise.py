@@ -38,14 +38,14 @@ def large_csv_bytes(frame: pd.DataFrame) -> bytes:
 
 
 def _without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.rename(columns=_escape_formula)
+    frame = frame.rename(columns=escape_formula)
     for position, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            frame.isetitem(position, frame.iloc[:, position].map(_escape_formula))
+            frame.isetitem(position, frame.iloc[:, position].map(escape_formula))
     return frame
 
 
-def _escape_formula(cell: Any) -> Any:
+def escape_formula(cell: Any) -> Any:
     if not isinstance(cell, str) or not cell.startswith(("=", "+", "-", "@", "\t", "\r")):
         return cell
     is_number = cell[0] in "+-" and cell[1:].replace(".", "", 1).isdecimal()

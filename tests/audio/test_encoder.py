@@ -165,6 +165,18 @@ def test_an_interrupted_extraction_resumes_and_nothing_is_measured_twice(corpus,
     assert len(decoded.names) == 17
 
 
+def test_a_cached_set_is_not_measured_again_beside_other_sets(corpus, tmp_path, monkeypatch):
+    home = save_encoder(tmp_path)
+    alone = load(corpus, extract="encoder", encoder=home)
+    for step in ("prepare", "extract"):
+        monkeypatch.setattr(encoder.Features, step, None)
+    assert np.array_equal(load(corpus, encoder=home).X[:, 24:], alone.X)
+    save(corpus / "ah/low/phone.wav", vowel("ah"), 8000)
+    run_features(corpus)
+    with pytest.raises(InputError, match="is sampled at 8000 Hz"):
+        run_features(corpus, sample_rate=16000)
+
+
 def test_the_cache_keeps_to_its_size_and_names_itself_when_damaged(
     cli, corpus, decoded, feature_cache, monkeypatch
 ):
