@@ -42,8 +42,8 @@ def choose_blend(
     products = residuals @ residuals.T
     curved = np.array([not family_of(t.params).is_linear(t.params) for t, _ in known])
     costs = curved * CURVATURE_COST * products.diagonal().min() / task.units
-    # A ridge on the weights, about the scores' standard error, shares them among near equals.
-    products += np.eye(len(known)) * products.diagonal().min() / np.sqrt(task.units)
+    # A ridge on their weights, about the scores' standard error, shares them among near equals.
+    products += np.diag(curved) * products.diagonal().min() / np.sqrt(task.units)
     counts = np.zeros(len(known))
     for size in range(1, picks + 1):
         added = (2 * products @ counts + products.diagonal()) / size**2 + costs / size

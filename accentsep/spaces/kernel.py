@@ -30,6 +30,8 @@ BLOCK_ENTRIES = 2**16
 """Kernel entries computed at a time: half a megabyte, which stays in the processor's cache."""
 MAX_PRODUCT_NORM = 1e4
 """Up to this gamma |x|², distances from a matrix product keep the kernel right to about 1e-12."""
+MAX_SINGLE_NORM = 16
+"""The same in single precision, to about 1e-6."""
 SPARSE_SHARE = 0.1
 
 
@@ -50,23 +52,27 @@ def kernel_blocks(
 ) -> Iterator[tuple[slice, np.ndarray]]:
     """K(x, row) - 1 for slices of centred X. The next block overwrites the last.
 
-    Blocks have the precision of `rows`; single is three times as fast. Distances are always double.
+    Blocks have the precision of `rows`; single is three times as fast.
     """
     precision, rows = rows.dtype, np.asarray(rows, float)
     squares = gamma * np.einsum("ij,ij->i", rows, rows)
+    # The Laplace kernel's square root would magnify the rounding of a small distance.
+    is_single = precision == np.float32 and kernel == "rbf" and squares.max() <= MAX_SINGLE_NORM
     right = np.vstack([2 * gamma * rows.T, -squares, np.ones(len(rows))])
-    size = max(BLOCK_ENTRIES // len(rows), 64)
-    buffer = np.empty((min(size, len(X)), len(rows)))
-    left, values = np.ones((len(buffer), len(right))), np.empty_like(buffer, precision)
+    right = right.astype(np.float32) if is_single else right
+    size = max(BLOCK_ENTRIES // len(rows), 64, min(len(right), 256))
+    buffer = np.empty((min(size, len(X)), len(rows)), right.dtype)
+    left = np.ones((len(buffer), len(right)), right.dtype)
+    values = buffer if buffer.dtype == precision else np.empty_like(buffer, precision)
     for start in range(0, len(X), size):
         part = X[start : start + size]
-        block = buffer[: len(part)]
-        if squares.max() <= MAX_PRODUCT_NORM:
-            left[: len(part), :-2] = part
-            left[: len(part), -1] = -gamma * np.einsum("ij,ij->i", part, part)
+        block, own = buffer[: len(part)], gamma * np.einsum("ij,ij->i", part, part)
+        if squares.max() <= MAX_PRODUCT_NORM and own.max() < 1e30:
+            left[: len(part), :-2], left[: len(part), -1] = part, -own
             np.matmul(left[: len(part)], right, out=block)
         else:
-            np.multiply(cdist(part, rows, "sqeuclidean"), -gamma, out=block)
+            with np.errstate(over="ignore"):
+                np.multiply(cdist(part, rows, "sqeuclidean"), -gamma, out=block)
         yield slice(start, start + len(part)), _from_distances(block, kernel, values[: len(part)])
 
 

@@ -34,7 +34,7 @@ def _factorise(
     halves = (means - means.mean() / 2).astype(matrix.dtype)
     matrix -= halves
     matrix -= halves[:, None]
-    root = _root(matrix, penalty)
+    root = ridge_root(matrix, penalty)
     duals = cho_solve((root, True), targets, check_finite=False)
     inverse = get_lapack_funcs("trtri", [root])(root, lower=True, overwrite_c=True)[0]
     return duals, np.einsum("ij,ij->j", inverse, inverse)
@@ -79,7 +79,7 @@ def _sparse_inverse(matrix: np.ndarray, penalty: float) -> Iterator[tuple[np.nda
         nearness[:SHARED] = np.inf
         nearest = np.argsort(-nearness)[: SHARED + NEIGHBOURS]
         rows, earlier = np.r_[np.sort(earlier[nearest]), group], np.r_[earlier, group]
-        root = _root(matrix.take(rows[:, None] * len(matrix) + rows) + 1, penalty)
+        root = ridge_root(matrix.take(rows[:, None] * len(matrix) + rows) + 1, penalty)
         last = np.eye(len(rows), len(group), len(group) - len(rows), matrix.dtype)
         yield rows, solve_triangular(root, last, trans="T", lower=True, check_finite=False)
 
@@ -95,7 +95,7 @@ def _groups(matrix: np.ndarray) -> Iterator[np.ndarray]:
         start *= 2
 
 
-def _root(matrix: np.ndarray, penalty: float) -> np.ndarray:
+def ridge_root(matrix: np.ndarray, penalty: float) -> np.ndarray:
     """The lower Cholesky factor of matrix + penalty I, in its place."""
     matrix.flat[:: len(matrix) + 1] += penalty
     return cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)

@@ -102,3 +102,19 @@ def test_with_few_speakers_a_small_gain_does_not_pay_for_curved_boundaries(speak
     assert [each.trial.params["space"] for each in choose_blend(task, trials, 15, held_out)] == [
         winner
     ]
+
+
+def test_curved_models_that_score_alike_share_the_weight():
+    data = load(blobs(classes=["a", "b"]))
+    task, right = Task(data, [], objectives()["brier"], units=30), [0.700, 0.701, 0.55]
+    trials = [
+        Trial(n, {"space": "kpca", "covariance": "common"}, metrics={"cv_brier": 2 * (1 - p) ** 2})
+        for n, p in enumerate(right)
+    ]
+    members = choose_blend(
+        task,
+        trials,
+        10,
+        lambda t: np.where(np.eye(2)[data.y], right[t.number], 1 - right[t.number]),
+    )
+    assert {each.trial.number: each.weight for each in members} == {0: 0.5, 1: 0.5}

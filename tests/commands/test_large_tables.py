@@ -26,6 +26,29 @@ def test_past_the_limit_searches_approximate_and_say_so_and_verdicts_refuse(fold
         accentsep.run_search(data=frame, objective="components")
 
 
+def test_trials_sample_a_large_table_and_the_model_is_fitted_to_all_of_it(client):
+    frame = blobs(rows=600, spread=2.0)
+    options = {"data": frame, "kernel": "laplace", "folds": 2, "n_trials": 1, "blend": 1}
+    study = accentsep.run_search(**options)
+    trial, final = (
+        np.load(client.download_artifacts(run, "weights.npz"))["kpca.rows"]
+        for run in (study.best_run_id, study.run_id)
+    )
+    assert (len(trial), len(final)) == (3 * (800 // 3), len(frame))
+    assert "about 800 of the rows" in study.findings[0]
+    served = accentsep.run_predict(model=study.study, data=frame).probabilities
+    assert served == pytest.approx(study.model.predict_proba(frame))
+    many = study.model.predict_proba(frame.loc[frame.index.repeat(5)])
+    assert many[::5] == pytest.approx(served, abs=1e-3)
+    assert "kernel_rows" not in accentsep.run_search(**options, kernel_rows=2000).best_params
+
+
+@pytest.mark.parametrize("other", [{"ridge": 0}, {"space": "pca"}, {"objective": "components"}])
+def test_a_kernel_that_would_have_no_effect_is_refused(other):
+    with pytest.raises(accentsep.InputError, match="`kernel` has no effect"):
+        accentsep.run_search(kernel="laplace", **other)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
 def test_what_cannot_fit_is_refused_first_with_the_estimate_and_the_way_out(client):
     def cap():

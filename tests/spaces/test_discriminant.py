@@ -45,6 +45,22 @@ def test_coordinates_are_ridge_regression_and_training_rows_are_left_out(ours, s
     assert_same_span(found, np.vstack([left_out, predicted]))
 
 
+def test_a_tall_table_is_solved_without_its_components_to_the_same_coordinates():
+    (X, y), new = table(0, rows=200, features=110), table(1, features=110)[0]
+    solved, decomposed = LinearDiscriminant(None, 0.3), LinearDiscriminant(110, 0.3)
+    assert solved.fit_transform(X, y) == pytest.approx(decomposed.fit_transform(X, y))
+    assert solved.transform(new) == pytest.approx(decomposed.transform(new))
+    assert not hasattr(solved, "eigenvalues_")
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplace"])
+def test_a_row_far_from_all_others_gets_the_same_finite_coordinates(kernel):
+    X, y = table(0, rows=300)
+    space = KernelDiscriminant(0.05, None, 0.1, kernel=kernel).fit(X, y)
+    near, *far = (space.transform(np.full((1, 4), value)) for value in (1e4, 1e20, 1e60, 1e200))
+    assert np.vstack(far) == pytest.approx(np.tile(near, (3, 1)), abs=1e-4)
+
+
 def test_a_sample_keeps_a_rare_class_and_the_other_rows_get_their_plain_outputs():
     X, y = table(0, rows=300)
     y[:2] = 3
