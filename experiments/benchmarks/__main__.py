@@ -23,6 +23,7 @@ MODULES = (
     "audit",
     "stages",
     "encoding",
+    "report",
 )
 
 

@@ -4,9 +4,12 @@ import pytest
 from scipy.stats import norm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from accentsep.data import load
 from accentsep.report.class_map import COVERAGE, discriminant_plane, scatter
 from accentsep.report.confusions import confusion_plot, overlaps, pillai
 from accentsep.report.summary import Table
+from accentsep.search.objectives import Task, held_out
+from accentsep.validation.splits import make_folds
 
 RANDOM = np.random.default_rng(0)
 
@@ -74,3 +77,13 @@ def test_latex_keeps_a_user_s_text_as_text_and_a_small_number_s_digits():
         r"{[}x] & 1,234.500 \\",
         r"\textbackslash{}input\{f\} \textasciitilde{} & 1.23e-05 \\",
     ]
+
+
+def test_a_trial_draws_its_rows_where_the_classes_part(monkeypatch):
+    y, drawn = np.arange(90) % 2, []
+    X = RANDOM.normal(size=(90, 5)) + np.outer(y, [0, 0, 0, 0, 8])
+    monkeypatch.setattr(held_out, "trial_plots", lambda _, points, *__: drawn.append(points) or {})
+    data = load((X, y))
+    task = Task(data, make_folds(data, 2, 0), held_out.BRIER)
+    task.objective.run(task, {"model": "lda", "scale": "none"}, None)
+    assert abs(np.corrcoef(drawn[0][:, 0], y)[0, 1]) > 0.9
