@@ -54,7 +54,8 @@ def decide(X: np.ndarray, y: np.ndarray, whitened: Whitened | None = None) -> Ve
         return _duplicates_verdict(identical, X, y)
     whitened, n_classes = whitened or Whitened(X), int(y.max()) + 1
     # One pair of classes is far cheaper than all of them, and often blocks alone.
-    if n_classes > 2 and multipliers_hold(X, y, on_pair := _most_confused_pair(X, y, whitened.Z)):
+    on_pair = _most_confused_pair(X, y, whitened.Z) if n_classes > 2 else None
+    if on_pair is not None and multipliers_hold(X, y, on_pair):
         return Verdict(False, X, y, multipliers=on_pair)
     return _first_proved(proposals(whitened.Z, y, n_classes), X, y, whitened)
 
@@ -125,18 +126,19 @@ def _duplicates_verdict(
     return Verdict(False, X, y, multipliers=multipliers, identical_rows=identical)
 
 
-def _most_confused_pair(X: np.ndarray, y: np.ndarray, Z: np.ndarray) -> np.ndarray:
-    """Multipliers on the two classes that least squares confuses most; zeros if there are none."""
+def _most_confused_pair(X: np.ndarray, y: np.ndarray, Z: np.ndarray) -> np.ndarray | None:
+    """Multipliers on the two classes that least squares confuses most, if there are any."""
     own = np.eye(y.max() + 1)[y]
     guessed = np.eye(y.max() + 1)[(Z @ (Z.T @ own)).argmax(axis=1)]
     confused = np.triu(own.T @ guessed + guessed.T @ own, 1)
-    multipliers = np.zeros_like(own)
     if confused.any():
         pair = np.array(np.unravel_index(confused.argmax(), confused.shape))
         rows = np.flatnonzero(np.isin(y, pair))
         if (found := decide(X[rows], (y[rows] == pair[1]) * 1).multipliers) is not None:
+            multipliers = np.zeros_like(own)
             multipliers[np.ix_(rows, pair)] = found
-    return multipliers
+            return multipliers
+    return None
 
 
 def _refinements(candidate: InfeasibilityCertificate, whitened: Whitened) -> Iterator[np.ndarray]:

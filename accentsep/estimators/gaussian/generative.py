@@ -61,7 +61,9 @@ class Moments:
             self.variances[:, spread == 0] = CONSTANT_VARIANCE
         self.shrinkage, self._to_diagonal = np.zeros(len(self.variances)), 0.0
         self._whole: np.ndarray | None = None
-        if covariance == "diagonal" or not size or self.variances.size <= len(y):
+        if covariance == "diagonal":
+            self._members = []
+        elif not size or self.variances.size <= len(y):
             self._whole, self._members = self.covariances, []
         if shrinkage != 0:
             least_rows = 0 if ridge else int(np.count_nonzero(spread))
@@ -100,8 +102,8 @@ class Moments:
         target = np.where(pooled > 0, pooled, 1e-6 * spread * (1 if is_common else to_diagonal))
         self.variances += self.shrinkage[:, None] * (target - self.variances)
         self.variances[:, spread == 0] = CONSTANT_VARIANCE
-        if is_full and self._whole is not None:
-            np.einsum("cii->ci", self._shrunk(self._whole))[:] = self.variances
+        if self._whole is not None:
+            self._shrunk(self._whole)
 
     def _shrunk(self, covariances: np.ndarray) -> np.ndarray:
         """In place, for the entries off the diagonal."""
@@ -121,7 +123,7 @@ class Moments:
         return (self.priors @ by_class.reshape(len(by_class), -1)).reshape(1, *by_class.shape[1:])
 
     def between(self, first: Any, second: Any) -> np.ndarray:
-        """(covariances, first, second) for two lists of features. Wrong where they are the same."""
+        """(covariances, first, second) for two lists of features. Not valid on the diagonal."""
         if self._whole is not None:
             return self._whole[:, first][:, :, second]
         shape = (len(self._members), len(self.means[0, first]), len(self.means[0, second]))
@@ -132,13 +134,10 @@ class Moments:
     @property
     def covariances(self) -> np.ndarray:
         """Shaped like `Gaussians.factors`."""
-        return self._among(ALL) if self._whole is None else self._whole
-
-    def _among(self, columns: Any) -> np.ndarray:
         if self.covariance == "diagonal":
-            return self.variances[:, columns]
-        matrices = self.between(columns, columns)
-        np.einsum("cii->ci", matrices)[:] = self.variances[:, columns]
+            return self.variances
+        matrices = self.between(ALL, ALL)
+        np.einsum("cii->ci", matrices)[:] = self.variances
         return matrices
 
     @property
@@ -150,7 +149,8 @@ class Moments:
         """The fit of these features alone, with the same shrinkage."""
         part, columns = copy(self), list(columns)
         part.means, part.variances = self.means[:, columns], self.variances[:, columns]
-        part._whole = self._among(columns)
+        if self.covariance != "diagonal":
+            part._whole = self.between(columns, columns)
         return part
 
     def factors(self, covariances: np.ndarray) -> np.ndarray:

@@ -84,14 +84,16 @@ class RankingAnalysis:
         return [self.data.features[column] for column in columns]
 
     @one_thread()
-    def rank(self) -> list[Curve]:
-        """Rank the features, and return each method's training curve."""
+    def rank(self) -> Curve:
+        """Only rank the features, and return the training curve."""
         self.ranking, self.criterion = rank(self._scoring, self.data, self.size, self.workers)
-        return self._curves_of(list(self._whole.values()), "Methods trained")
+        whole = self._whole[self.classifier.method]
+        return curve_along(self.ranking, whole) if self.by_cv else self.criterion
 
     @one_thread()
     def run(self) -> Self:
-        trains = self.rank()
+        self.ranking, self.criterion = rank(self._scoring, self.data, self.size, self.workers)
+        trains = self._curves_of(list(self._whole.values()), "Methods trained")
         held_out: Sequence[Curve | None] = [None] * len(trains)
         try:
             if self.folds:

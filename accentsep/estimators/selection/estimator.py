@@ -66,7 +66,7 @@ class ForwardSelector(SelectorMixin, BaseEstimator):
                 )
         data = Dataset("X", X, y, tuple(classes.tolist()), (), "y", np.arange(len(y)), groups)
         analysis = RankingAnalysis(data, **self.get_params(deep=False) | {"classifier": classifier})
-        (train,) = analysis.rank()
+        train = analysis.rank()
         self.ranking_, self.loss_ = np.array(analysis.ranking), analysis.criterion.losses
         self.train_loss_, self.train_errors_ = train.losses, train.errors
         return self
