@@ -28,7 +28,7 @@ _syncing: dict[str, str] = {}
 
 @event.listens_for(Engine, "do_connect")
 def _connect(dialect: Dialect, record: object, arguments: list[Any], options: Any) -> Any:
-    """MLflow has no option for this, and would wait for the disk four times a trial."""
+    """MLflow has no option for these. Its migrations would wait for the disk at each statement."""
     if dialect.name != "sqlite" or arguments[0] not in _syncing:
         return None
     connection = sqlite3.connect(*arguments, **options)
@@ -46,7 +46,7 @@ def prepare(database: Path, home: Path) -> None:
     if not database.exists():
         _create(database, home)
     _execute(database, ("PRAGMA journal_mode = WAL", []))
-    _syncing[str(database)] = "NORMAL"  # a power cut may lose the last runs, but damages nothing
+    _syncing[str(database)] = "FULL"  # or a power cut could lose runs that a study refers to
 
 
 def _create(database: Path, home: Path) -> None:
