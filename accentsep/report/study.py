@@ -29,12 +29,12 @@ def importances(shares: dict[str, float]) -> Plot:
     figure, axes = new_figure()
     bars = axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=COLOURS[0])
     axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=9)
-    axes.set(xlabel="importance in a random forest", xticks=[], xmargin=0.1)
+    axes.set(xlabel="importance, by PED-ANOVA", xticks=[], xmargin=0.1)
     first = max(shares, key=shares.__getitem__)
     return Plot(
         figure,
-        f"Of the settings that every trial has, {first} mattered most ({shares[first]:.0%}), by a "
-        "random forest's mean decrease in impurity. optuna-dashboard uses PED-ANOVA, and differs.",
+        f"Of the searched settings, {first} mattered most ({shares[first]:.0%}). The method, "
+        "PED-ANOVA, asks how far the best trials' values of a setting differ from the others'.",
     )
 
 

@@ -132,18 +132,19 @@ class Sampler:
         }
         return [kept[number] for number in sorted(kept)]
 
-    def _frozen(self, trials: list[Trial], metrics: int | None = None) -> list[FrozenTrial]:
-        kept = self.objective.metrics[:metrics]
-        return [to_optuna(trial, self.space, kept, as_point=True) for trial in trials]
+    def _frozen(self, trials: list[Trial]) -> list[FrozenTrial]:
+        return [
+            to_optuna(trial, self.space, self.objective.metrics, as_point=True) for trial in trials
+        ]
 
     def importances(self) -> dict[str, float]:
-        """Each searched parameter's importance in a random forest that predicts the objective."""
-        trials = self._thin(self.history)
+        """By PED-ANOVA, as in optuna-dashboard. It also weighs parameters that some trials lack."""
+        trials, metric = complete(self.history), self.objective.metrics[:1]
         if len(trials) < 10 or len(self.space.searched) < 2:
             return {}
-        study = create_study(self.objective.metrics[:1], sampler=RandomSampler())
-        study.add_trials(self._frozen(trials, 1))
-        evaluator = optuna.importance.MeanDecreaseImpurityImportanceEvaluator(n_trees=24, seed=0)
+        study = create_study(metric, sampler=RandomSampler())
+        study.add_trials([to_optuna(each, self.space, metric, as_point=False) for each in trials])
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator()
         return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
 

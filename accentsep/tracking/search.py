@@ -153,12 +153,14 @@ def _card(study: OpenStudy, members: list[Member], held_out: dict[str, np.ndarra
         mean = sum(weight * held_out[str(trial.run_id)] for trial, weight in members)
         scores = score(data.y, np.log(np.maximum(mean, 1e-30)))._asdict()
     parts = [f"trial {t.number} ({t.abbreviate()}), weight {weight:.2f}" for t, weight in members]
+    caution = "Its scores flatter it, since the same folds chose it"
+    if any("kernel_rows" in trial.params for trial, _ in members):
+        caution = "Its scores are of kernels on a sample of the rows, and only rank the trials"
     description = [
         f"Tells apart {listing(data.classes, 20)} from {count(len(data.features), 'feature')}. "
         f"Study {name} fitted it to the {count(len(data.y), 'row')} of {data.name}.",
         *([f"Its cross-validated error is {scores['error']:.1%}."] if "error" in scores else []),
-        "Its scores flatter it, since the same folds chose it: accentsep evaluate gives the "
-        "accuracy to expect.",
+        f"{caution}: accentsep evaluate gives the accuracy to expect.",
         f"It is made of: {listing(parts, 15, '; ')}.",
         *filter(None, [data.notice]),
     ]

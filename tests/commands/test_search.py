@@ -3,6 +3,7 @@ import itertools
 import shutil
 
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
 from PIL import Image
@@ -229,3 +230,13 @@ def test_optuna_dashboard_reads_the_journal(cli, table):
     result = cli("search", *QUICK, "--n-trials", 2, "--json").json
     storage = get_storage(result["storage"])
     assert storage.get_n_trials(storage.get_study_id_from_name(result["study"])) == 2
+
+
+def test_importances_include_gamma_and_are_those_of_optunas_own_study():
+    found = accentsep.run_search(data=blobs(spread=3.0), n_trials=14, folds=2, study="s")
+    own = optuna.importance.get_param_importances(
+        open_study("s", found.storage),
+        evaluator=optuna.importance.PedAnovaImportanceEvaluator(),
+    )
+    assert "gamma" in own
+    assert found.importances == pytest.approx(own)
