@@ -133,15 +133,19 @@ def _features(evidence: Evidence, most: int) -> list[str]:
     alone = {
         name: own[split]["accentsep"]["accuracy"] for name, own in sets.items() if split in own
     }
+    differ = evidence.beats_guessing or evidence.beats_chance_by_class
     if len(alone) > 1:
         best = max(alone, key=alone.__getitem__)
         kind = ", from a pretrained model" * best.startswith("encoder")
-        return [f"The features that carry most are {best}{kind} ({percent(alone[best])} alone)."]
+        if alone[best] <= evidence.guess:
+            return ["No set of features that was tried beats guessing."]
+        opening = "The features that carry most" if differ else "The most promising features"
+        return [f"{opening} are {best}{kind} ({percent(alone[best])} alone)."]
     if not ranked:
         return []
     useful = min(most, int(np.argmin(ranked["cv_loss"] or ranked["train_loss"])) + 1)
     *others, last = shortened(ranked["ranking"][:useful], 30)
     named = f"are {', '.join(others)} and {last}" if others else f"is {last}"
-    if not (evidence.beats_guessing or evidence.beats_chance_by_class):
+    if not differ:
         return [f"The most promising feature{'s' * bool(others)} {named}."]
     return [f"The {'features that carry' if others else 'feature that carries'} most {named}."]

@@ -92,6 +92,19 @@ def test_advice_is_given_only_where_the_results_call_for_it(found, advice):
     assert advice not in " ".join(next_steps(evidence(0.97), "s"))
 
 
+@pytest.mark.parametrize(
+    ("accuracy", "sentence"),
+    [(0.9, "carry most are pitch (90% alone)"), (0.35, "most promising"), (0.1, "No set")],
+)
+def test_a_set_of_features_is_credited_only_with_what_it_does(accuracy, sentence):
+    found = evidence(accuracy)
+    found.sections["evaluate"].values["feature_sets"] = {
+        name: {"groups": {"accentsep": {"accuracy": alone}}}
+        for name, alone in (("mfcc", 0.05), ("pitch", accuracy))
+    }
+    assert sentence in answer(found)[-1]
+
+
 def test_recordings_without_speakers_are_not_said_to_share_any():
     recordings = replace(DATA, groups=None, audio={"format": 2})
     assert caveat(recordings) == " (for new speakers only if no two recordings share one)"
