@@ -1,5 +1,6 @@
 """Runs a pretrained speech encoder. The only importer of transformers."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -73,6 +74,7 @@ def load(name: str, revision: str, device: str) -> tuple[Any, Any]:
         front_end = transformers.AutoFeatureExtractor.from_pretrained(name, **where)
         return front_end, transformers.AutoModel.from_pretrained(name, dtype=torch.float32, **where)
 
+    _keep_no_kernels()
     with _quiet():
         try:
             front_end, model = read(offline=True)
@@ -81,6 +83,17 @@ def load(name: str, revision: str, device: str) -> tuple[Any, Any]:
             front_end, model = read(offline=False)
     encoder = model.encoder if model.config.model_type == "whisper" else model
     return front_end, encoder.to(choose_device(device)).eval()
+
+
+def _keep_no_kernels() -> None:
+    """oneDNN would keep a kernel for each length of clip, and memory would grow with the corpus.
+
+    It reads this variable once, at its first call.
+    """
+    if (name := "ONEDNN_PRIMITIVE_CACHE_CAPACITY") not in os.environ:
+        os.environ[name] = "0"
+        torch.nn.functional.gelu(torch.ones(2))
+        del os.environ[name]
 
 
 @contextmanager

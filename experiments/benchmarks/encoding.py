@@ -54,11 +54,11 @@ def long_recordings() -> Iterator[Row]:
 
 
 def memory() -> list[Row]:
-    """There is no peer: the same 100 clips are given once, and in ten copies."""
-    for copies in (1, 10):
-        run, size = extract(recordings("emodb")[:100] * copies, "mfcc", "encoder")
+    """There is no peer: a tenth of the clips are measured, and then all of them."""
+    for paths in (recordings("emodb")[::10], recordings("emodb")):
+        run, size = extract(paths, "mfcc", "encoder")
         print(
-            f"{'':11}{100 * copies} recordings: all processes peak at {run.peak / 1e6:,.0f} MB, "
+            f"{'':11}{len(paths)} recordings: all processes peak at {run.peak / 1e6:,.0f} MB, "
             f"of which the table is {size / 1e6:.0f} MB",
             flush=True,
         )
