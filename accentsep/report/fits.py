@@ -43,20 +43,6 @@ def confusion_plot(counts: np.ndarray, classes: tuple[str, ...], title: str) -> 
     return Plot(matrix.figure, f"{title}. Each row is shaded by its share of the true class.")
 
 
-def projection_plot(
-    points: np.ndarray,
-    y: np.ndarray,
-    classes: tuple[str, ...],
-    title: str,
-    axis_labels: tuple[str, str] = ("component 1", "component 2"),
-) -> Plot:
-    """The first two columns of `points`; a single column is drawn against the class."""
-    scatter = _Projection(classes, title, _axis_labels(points, axis_labels))
-    scatter.update(points, y)
-    sample = f" A random {MAX_POINTS:,} of the rows are shown." if len(y) > MAX_POINTS else ""
-    return Plot(scatter.figure, f"{title}.{sample}")
-
-
 def trial_plots(
     counts: np.ndarray | None,
     points: np.ndarray,

@@ -7,13 +7,21 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 
 from accentsep.report.canvas import class_style
-from accentsep.report.fits import confusion_plot, projection_plot, trial_plots
+from accentsep.report.fits import _Projection, confusion_plot, trial_plots
+from accentsep.report.summary import Plot
 
 CLASSES, AXES = ("a", "b", "c"), ("component 1", "component 2")
 
 
 def pixels(png):
     return np.asarray(Image.open(io.BytesIO(png)).convert("RGB")).astype(int)
+
+
+def projection_plot(points, y, classes, title):
+    """Drawn whole, without blitting."""
+    scatter = _Projection(classes, title, AXES)
+    scatter.update(points, y)
+    return Plot(scatter.figure, title)
 
 
 def trial(seed, notice=""):
