@@ -139,6 +139,12 @@ class Dataset:
         return replace(self, ties=codes if self.ties is None else join(self.ties, codes))
 
     @property
+    def row_noun(self) -> str:
+        """What sentences call the rows."""
+        is_whole = self.audio and not self.audio.get("window") and self.ties is None
+        return "recordings" if is_whole else "rows"
+
+    @property
     def splits(self) -> tuple[str, ...]:
         """The ways to split these rows. The last is the most trustworthy, and the default."""
         return ("rows",) if self.units is None else ("rows", "groups")

@@ -9,7 +9,7 @@ import pandas as pd
 from accentsep.audit.groups import WHOLE
 from accentsep.report.answer import CLEAR_GAP, Evidence
 from accentsep.report.describe import name_the_speakers
-from accentsep.report.wording import percent, row_noun
+from accentsep.report.wording import percent
 from accentsep.runtime.console import count, listing
 from accentsep.runtime.shell import join
 
@@ -23,7 +23,7 @@ def next_steps(evidence: Evidence, study: str) -> list[str]:
     steps = [*_doubts(evidence), *_more_data(evidence), *_better_model(evidence)]
     if evidence.beats_guessing:
         use = join(["accentsep", "predict", "--model", study, "--data", "NEW"])
-        last = f"Label new {row_noun(evidence.data)} with: {use}"
+        last = f"Label new {evidence.data.row_noun} with: {use}"
     else:
         last = "Do not rely on this model's labels yet: it has not clearly beaten guessing."
     return [*steps[: MOST_STEPS - 1], last]
@@ -49,7 +49,7 @@ def _doubts(evidence: Evidence) -> Iterator[str]:
 
 def _more_data(evidence: Evidence) -> Iterator[str]:
     data, interval = evidence.data, evidence.ours["accuracy_interval"]
-    noun, size = row_noun(data), len(data.y)
+    noun, size = data.row_noun, len(data.y)
     if data.groups is not None:
         noun, size = evidence.people, data.groups.max() + 1
     if lacking := evidence.evaluated("never_trained"):

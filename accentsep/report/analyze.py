@@ -14,7 +14,6 @@ from accentsep.report.glossary import explainer
 from accentsep.report.page import Section
 from accentsep.report.paper import paper_files
 from accentsep.report.summary import Summary
-from accentsep.report.wording import row_noun
 from accentsep.runtime.console import count
 from accentsep.runtime.shell import as_words, join
 from accentsep.spaces import EXACT_ROWS
@@ -105,7 +104,7 @@ def opening_figure(result: "AnalyzeResult") -> dict[str, Any]:
 
 def html(result: "AnalyzeResult", linked: bool = True) -> str:
     data = result.data
-    sizes = [count(len(data.y), row_noun(data)[:-1]), count(len(data.features), "feature")]
+    sizes = [count(len(data.y), data.row_noun[:-1]), count(len(data.features), "feature")]
     if data.groups is not None:
         sizes.append(f"{data.groups.max() + 1:,} {data.group_noun}")
         sizes[-1] += f" from '{data.group}'" if data.group and data.group_noun == "groups" else ""

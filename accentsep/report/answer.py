@@ -9,7 +9,7 @@ import numpy as np
 from accentsep.data import Dataset
 from accentsep.data.confounds import OPENING
 from accentsep.report.page import Section
-from accentsep.report.wording import percent, row_noun
+from accentsep.report.wording import percent
 from accentsep.runtime.console import shortened
 
 MOST_WORDS = 90
@@ -95,7 +95,7 @@ def _verdict(evidence: Evidence) -> str:
 
 
 def _accuracy(evidence: Evidence) -> str:
-    data, ours, rows = evidence.data, evidence.ours, row_noun(evidence.data)
+    data, ours, rows = evidence.data, evidence.ours, evidence.data.row_noun
     tested = f"{rows} from new {data.group_noun}"
     if data.groups is None:
         tested = f"new {rows}" if data.units is None else f"{rows} in new stretches of the table"

@@ -8,7 +8,6 @@ import pandas as pd
 from accentsep.audio.settings import as_text
 from accentsep.data.dataset import Dataset, has_uneven_spread
 from accentsep.report.summary import Summary, Table
-from accentsep.report.wording import row_noun
 from accentsep.runtime.console import count, listing
 
 if TYPE_CHECKING:
@@ -70,7 +69,7 @@ def name_the_speakers(data: Dataset) -> str:
     if data.audio:
         how = "use folders LABEL/SPEAKER/FILE, or name the speakers with --parse or --group"
     return (
-        f"No speakers or other groups are known. If several {row_noun(data)} come from one "
+        f"No speakers or other groups are known. If several {data.row_noun} come from one "
         f"speaker, {how}, or scores will partly measure recognising the speaker."
     )
 

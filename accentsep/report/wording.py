@@ -41,13 +41,8 @@ def caveat(data: Dataset) -> str:
     if data.units is not None:
         return ""
     if data.audio or data.singleton_groups is not None:
-        return f" (for new speakers only if no two {row_noun(data)} share one)"
+        return f" (for new speakers only if no two {data.row_noun} share one)"
     return " (for new rows from the same speakers)"
-
-
-def row_noun(data: Dataset) -> str:
-    is_whole = data.audio and not data.audio.get("window") and data.ties is None
-    return "recordings" if is_whole else "rows"
 
 
 def majority_error(data: Dataset) -> float:
