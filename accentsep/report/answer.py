@@ -82,8 +82,10 @@ def _verdict(evidence: Evidence) -> str:
     classes = f"the {len(data.classes):,} classes"
     if not ours["accuracy_interval"]:
         return f"Too few {data.group_noun} were tested to say whether {classes} can be told apart."
+    gain = (ours["accuracy"] - evidence.guess) / (1 - evidence.guess)
+    if gain >= CLEAR_YES and not evidence.beats_guessing:
+        return f"Probably, but too little was tested to be sure that {classes} can be told apart."
     if evidence.beats_guessing:
-        gain = (ours["accuracy"] - evidence.guess) / (1 - evidence.guess)
         if gain >= CLEAR_YES:
             return f"Yes, {classes} can be told apart."
         if gain >= QUALIFIED_YES:

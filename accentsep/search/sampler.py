@@ -5,6 +5,7 @@ Nothing depends on timing or on a sampler's state, so a resumed study takes the 
 uninterrupted one, and `lag` trials can be under way at once.
 """
 
+import warnings
 from collections import Counter, deque
 from collections.abc import Iterable
 from functools import cached_property
@@ -145,7 +146,9 @@ class Sampler:
         study = create_study(metric, sampler=RandomSampler())
         study.add_trials([to_optuna(each, self.space, metric, as_point=False) for each in trials])
         evaluator = optuna.importance.PedAnovaImportanceEvaluator()
-        return optuna.importance.get_param_importances(study, evaluator=evaluator)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Some regimes")  # a parameter that one trial had
+            return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
 
 def _key(params: Params) -> tuple[Any, ...]:

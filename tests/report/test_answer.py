@@ -42,6 +42,7 @@ def evidence(accuracy, margin=0.03, data=DATA, seen=None, balanced=None, verdict
     [
         (evidence(0.88), "Yes, the 3 classes can be told apart."),
         (evidence(0.65), "though with many mistakes"),
+        (evidence(0.9, margin=0.6), "Probably, but too little was tested"),
         (evidence(0.45), "Only partly"),
         (evidence(0.35, balanced=0.5), "Only partly"),
         (evidence(0.35), "Not reliably"),
