@@ -26,8 +26,8 @@ from accentsep.spaces.linear import column_means
 EXACT_ROWS = 5000
 """Commands compute kernel components exactly up to this many rows."""
 LANDMARKS = 512
-BLOCK_ENTRIES = 2**16
-"""Kernel entries computed at a time: half a megabyte, which stays in the processor's cache."""
+BLOCK_ENTRIES = 2**18
+"""Kernel entries computed at a time: few enough for the cache, yet enough to keep threads busy."""
 MAX_PRODUCT_NORM = 1e4
 """Up to this gamma |x|², distances from a matrix product keep the kernel right to about 1e-12."""
 MAX_SINGLE_NORM = 16
