@@ -94,6 +94,8 @@ def _follow(owner: int) -> None:
         os._exit(1)
 
     gc.set_threshold(50_000)  # or imports spend a third of their time collecting garbage
+    # loky would take a large fit's memory for a leak, warn of it and restart the worker.
+    loky.process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, args=(psutil.Process(owner),), daemon=True).start()
 

@@ -13,12 +13,13 @@ import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 
 from accentsep.choices import Kernel
+from accentsep.runtime.memory import require_memory
 from accentsep.sampling import sample_rows
 from accentsep.spaces.base import EPS, signs
 from accentsep.spaces.gammas import median_gamma
 from accentsep.spaces.kernel import KernelSpace, kernel_matrix
 from accentsep.spaces.linear import LinearSpace, column_means
-from accentsep.spaces.ridge import ridge_root, solve_ridge
+from accentsep.spaces.ridge import DIRECT_ROWS, ridge_root, solve_ridge
 
 FEW_FEATURES = 100
 DOUBLE_ROWS = 100
@@ -107,6 +108,9 @@ class KernelDiscriminant(KernelSpace):
 
     def _solve(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         self.rows_ = rows.astype(np.float32) if self._allows_single(rows) else rows
+        if len(rows) > DIRECT_ROWS:
+            needed = 1.2 * self.rows_.itemsize * len(rows) ** 2
+            require_memory(needed, f"a kernel of {len(rows):,} rows", "use fewer rows or `workers`")
         matrix = kernel_matrix(self.rows_, self.gamma_, self.kernel)
         means = matrix.mean(axis=1).astype(float)
         penalty = _penalty(self.ridge, -means.mean(), len(rows))
@@ -120,7 +124,8 @@ class KernelDiscriminant(KernelSpace):
         if len(rows) <= DOUBLE_ROWS or not 1e-10 < np.abs(rows).max() < 1e10:
             return False
         some = kernel_matrix(rows[:: len(rows) // 32], self.gamma_, self.kernel)
-        rounding = np.sqrt(len(rows)) * np.finfo(np.float32).eps  # of the kernel's eigenvalues
+        # Of the eigenvalues of the largest matrix that is factorised.
+        rounding = np.sqrt(min(len(rows), DIRECT_ROWS)) * np.finfo(np.float32).eps
         return bool(self.ridge * -some.mean() > 50 * rounding)
 
 
