@@ -101,7 +101,8 @@ def predict_outer_folds(
     task = Task(data, [outer[0].fold], choose("objective", tuning.options["objective"], scores))
     definition = Definition.of(tuning.options, data, task)
     bytes_each = definition.trial_bytes(data) + 32 * min(tuning.rows, len(data.y)) ** 2
-    require_memory(bytes_each, "one outer fold", "use fewer rows, components or `tuning_rows`")
+    if not scheduler:
+        require_memory(bytes_each, "one outer fold", "use fewer rows, components or `tuning_rows`")
     seconds = definition.seconds(len(outer) * tuning.n_trials // 2, len(data.y))
     count = worker_count(workers, bytes_each, seconds)
     return map_processes(partial(_predict, tuning, data), outer, count, "Models tested", scheduler)

@@ -1,12 +1,12 @@
 """Gaussian classifiers on the features, their principal components or their kernel components."""
 
-import math
 from typing import Any, ClassVar, get_args
 
 from accentsep.choices import Covariance, Kernel
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
 from accentsep.models.families import SCALES, WIDE, Family, Request, Size
+from accentsep.models.first_trials import first_gaussians
 from accentsep.models.parameters import (
     Parameter,
     Params,
@@ -57,38 +57,6 @@ _COVARIANCES = {  # simplest first
     "diagonal": "a diagonal covariance for each class",
     "basic": "a full covariance for each class",
 }
-_FIRST = ("space", "scale", "covariance", "ridge", "kernel", "gamma", "n_components")
-_FIRST_NARROW = [
-    ("kpca", "within", "basic", 0.01, "laplace", 0.1),
-    ("raw", "log", "common", 1.0),
-    ("kpca", "none", "common", 0.3, "rbf", 2.0),
-    ("kpca", "log", "basic", 0.5, "laplace", 0.1),
-    ("kpca", "within", "common", 0.1, "rbf", 0.5),
-    ("raw", "standard", "basic", 0.01),
-    ("kpca", "none", "common", 0.01, "laplace", 0.1),
-    ("kpca", "log", "basic", 0.1, "rbf", 0.5),
-    ("kpca", "within", "basic", 0.03, "rbf", 6.0),
-    ("kpca", "none", "basic", 0.03, "rbf", 2.0),
-    ("kpca", "standard", "common", 0.1, "rbf", 2.0),
-    ("kpca", "within", "common", 0.01, "laplace", 0.1),
-    ("raw", "standard", "diagonal", 0.3),
-    ("kpca", "none", "basic", 3.0, "rbf", 2.0),
-    ("pca", "log", "common", 0.03),
-    ("raw", "none", "basic", 0.1),
-    ("kpca", "log", "basic", 0.01, "laplace", 0.1),
-    ("kpca", "none", "basic", 0.03, "rbf", 6.0),
-    ("kpca", "whiten", "basic", 0.3, "rbf", 2.0),
-    ("kpca", "within", "common", 0.1, "rbf", 0.1, 32),
-]
-"""Mostly in the order of a greedy choice that lowered the blend's Brier score on 20 tables."""
-_FIRST_WIDE = [
-    ("kpca", "standard", "common", 0.1, "rbf", 0.3),
-    ("pca", "standard", "common", 1.0),
-    ("kpca", "within", "common", 0.1, "rbf", 0.3),
-    ("kpca", "none", "basic", 0.1, "rbf", 0.5),
-    ("kpca", "standard", "diagonal", 0.1, "rbf", 1.5),
-    ("kpca", "standard", "common", 0.3, "rbf", 0.1, 128),
-]
 
 
 class GaussianFamily(Family):
@@ -150,12 +118,7 @@ class GaussianFamily(Family):
     def first_trials(self, request: Request, features: int) -> list[Params]:
         if request.options.get("ridge") == 0:
             return []
-        points = _FIRST_WIDE if features > WIDE else _FIRST_NARROW
-        usual = {"shrinkage": 0.4, "n_components": math.inf}
-        found: list[Params] = [usual | dict(zip(_FIRST, point, strict=False)) for point in points]
-        if not _has_positive(request):
-            return [each | {"scale": each["scale"].replace("log", "standard")} for each in found]
-        return found
+        return first_gaussians(features > WIDE, _has_positive(request))
 
     def build(self, params: Params, size: Size) -> list[Any]:
         space, ridge, most = params["space"], params.get("ridge", 0.0), params.get("n_components")
