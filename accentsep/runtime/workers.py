@@ -57,8 +57,6 @@ def process_pool(workers: int) -> Executor:
         _pools[workers] = loky.ProcessPoolExecutor(
             workers, timeout=300, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
         )
-        # Not probed: loky restarts a worker that grows far beyond its size after its first task.
-        return _pools[workers]
     try:
         _pools[workers].submit(int)
     except BrokenExecutor:  # one of its processes died
