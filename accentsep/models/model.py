@@ -4,9 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,10 +12,10 @@ import pandas as pd
 from sklearn import config_context
 
 from accentsep.errors import InputError
-from accentsep.estimators.gaussian.threads import blas_threads, one_thread
 from accentsep.models.calibration import Calibration
 from accentsep.models.families import families
 from accentsep.runtime.serialise import from_record, npz_bytes
+from accentsep.runtime.threads import in_chunks
 from accentsep.spaces import KernelSpace, LinearSpace, Logarithm, Scaler
 
 if TYPE_CHECKING:
@@ -25,8 +23,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 3
 WEIGHTS = "weights.npz"
-CHUNK_ROWS = 4096
-"""More rows are predicted in chunks, on as many threads as BLAS may use."""
 
 
 @dataclass(frozen=True)
@@ -83,13 +79,12 @@ class Model:
 
     def log_proba(self, X: np.ndarray, classes: Sequence[str] | None = None) -> np.ndarray:
         """A column for each of `classes`, which include the model's own; the others get -inf."""
-        if len(X) > CHUNK_ROWS:
-            chunks = np.array_split(X, 1 + len(X) // CHUNK_ROWS)
-            with ThreadPoolExecutor(blas_threads()) as pool, one_thread():
-                return np.vstack([*pool.map(partial(self.log_proba, classes=classes), chunks)])
         if fill := self.schema.fill:
             X = np.where(np.isnan(X), [fill[name] for name in self.schema.features], X)
-        own = self._blended(X) if self.members else self._classified(X)
+        predict = self._blended if self.members else self._classified
+        own = in_chunks(
+            lambda rows, out: np.copyto(out, predict(rows)), X, len(self.schema.classes)
+        )
         if classes is None or list(classes) == self.schema.classes:
             return own
         log_proba = np.full((len(X), len(classes)), -np.inf)

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from accentsep.choices import Kernel, Projection
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.parameters import POSITIVE, check_parameters, check_rows, integer, one_of
+from accentsep.runtime.threads import in_chunks
 from accentsep.spaces.base import EPS, Space, lengths, signs
 from accentsep.spaces.eigen import Eigenpairs, lanczos_eigenpairs, lanczos_size, leading_eigenpairs
 from accentsep.spaces.gammas import median_gamma
@@ -60,6 +61,7 @@ def kernel_blocks(
     is_single = precision == np.float32 and kernel == "rbf" and squares.max() <= MAX_SINGLE_NORM
     right = np.vstack([2 * gamma * rows.T, -squares, np.ones(len(rows))])
     right = right.astype(np.float32) if is_single else right
+    is_wide = precision == np.float64 and squares.max() < 1
     size = max(BLOCK_ENTRIES // len(rows), 64, min(len(right), 256))
     buffer = np.empty((min(size, len(X)), len(rows)), right.dtype)
     left = np.ones((len(buffer), len(right)), right.dtype)
@@ -73,18 +75,21 @@ def kernel_blocks(
         else:
             with np.errstate(over="ignore"):
                 np.multiply(cdist(part, rows, "sqeuclidean"), -gamma, out=block)
-        yield slice(start, start + len(part)), _from_distances(block, kernel, values[: len(part)])
+        found = _from_distances(block, kernel, is_wide, values[: len(part)])
+        yield slice(start, start + len(part)), found
 
 
 @np.errstate(over="ignore", under="ignore")
-def _from_distances(exponents: np.ndarray, kernel: str, out: np.ndarray) -> np.ndarray:
-    """The kernel minus 1, from -gamma d²."""
+def _from_distances(
+    exponents: np.ndarray, kernel: str, is_wide: bool, out: np.ndarray
+) -> np.ndarray:
+    """The kernel minus 1, from -gamma d². Only a wide kernel needs the digits of the slow expm1."""
     out[:] = exponents
     if kernel == "laplace":
         np.negative(np.sqrt(np.abs(out, out=out), out=out), out=out)
-    if out.dtype == float:
+    if is_wide:
         return np.expm1(out, out=out)
-    return np.subtract(np.exp(out, out=out), 1, out=out)  # only exp is vectorised
+    return np.subtract(np.exp(out, out=out), 1, out=out)
 
 
 def kernel_matrix(rows: np.ndarray, gamma: float, kernel: str = "rbf") -> np.ndarray:
@@ -177,10 +182,11 @@ class KernelSpace(Space):
         return self._project(check_rows(self, X, reset=False) - self.mean_)
 
     def _project(self, centred: np.ndarray) -> np.ndarray:
-        components = np.empty((len(centred), self.weights_.shape[1]))
-        for where, block in kernel_blocks(centred, self.rows_, self.gamma_, self.kernel):
-            np.subtract(block @ self.weights_, self.offset_, out=components[where])
-        return components
+        def fill(rows: np.ndarray, out: np.ndarray) -> None:
+            for where, block in kernel_blocks(rows, self.rows_, self.gamma_, self.kernel):
+                np.subtract(block @ self.weights_, self.offset_, out=out[where])
+
+        return in_chunks(fill, centred, self.weights_.shape[1])
 
     def _fit(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
         """The centred rows, and their components if the fit computed them."""

@@ -16,7 +16,6 @@ from accentsep.estimators.gaussian.density import Gaussians
 from accentsep.estimators.gaussian.generative import Moments
 from accentsep.estimators.gaussian.methods import Trainer
 from accentsep.estimators.gaussian.optimiser import Fit, min_gain
-from accentsep.estimators.gaussian.threads import one_thread
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.parameters import (
     FRACTION,
@@ -27,6 +26,7 @@ from accentsep.runtime.parameters import (
     integer,
     one_of,
 )
+from accentsep.runtime.threads import one_thread
 
 DEFAULT_PENALTY = 10.0
 LABEL_KINDS = "iubU"

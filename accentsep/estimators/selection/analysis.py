@@ -11,12 +11,12 @@ from accentsep.choices import Criterion
 from accentsep.data.dataset import Dataset
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
-from accentsep.estimators.gaussian.threads import one_thread
 from accentsep.estimators.selection import exhaustive
 from accentsep.estimators.selection.exhaustive import Best
 from accentsep.estimators.selection.forward import ZERO_LOSS, Curve, curve_along, rank, total
 from accentsep.estimators.selection.parallel import map_jobs
 from accentsep.estimators.selection.subsets import Subset, empty_subset
+from accentsep.runtime.threads import one_thread
 from accentsep.validation.splits import Fold, make_folds
 
 MAX_NESTED_CELLS = 3e8

@@ -1,15 +1,19 @@
-"""Hold BLAS to one thread while training.
+"""Hold BLAS to one thread while training, and while threads of our own predict.
 
 NumPy and SciPy each bring a BLAS with its own threads. Training alternates small calls to both,
 and the idle threads of one then spin against the busy threads of the other.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
+
+CHUNK_ROWS = 4096
 
 _lock = threading.Lock()
 _limit = ExitStack()
@@ -19,11 +23,6 @@ _users = 0
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
-
-
-def blas_threads() -> int:
-    """As the user's environment and any enclosing limit allow."""
-    return min((each["num_threads"] for each in _blas().info()), default=1)
 
 
 @contextmanager
@@ -41,3 +40,17 @@ def one_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limit.close()
+
+
+def in_chunks(
+    fill: Callable[[np.ndarray, np.ndarray], None], X: np.ndarray, width: int
+) -> np.ndarray:
+    """(rows, width), which `fill(rows, out)` writes in chunks, on the threads that BLAS may use."""
+    out, chunks = np.empty((len(X), width)), 1 + len(X) // CHUNK_ROWS
+    if chunks == 1:
+        fill(X, out)
+        return out
+    threads = min((each["num_threads"] for each in _blas().info()), default=1)
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
+        list(pool.map(fill, np.array_split(X, chunks), np.array_split(out, chunks)))
+    return out
