@@ -61,6 +61,9 @@ def main(names: list[str]) -> int:
         for row in known[names[1]]():
             print(line(row), flush=True)
         return 0
+    if names == ["list"]:
+        print(*known, sep="\n")
+        return 0
     if unknown := set(names) - set(known):
         return f"No case {', '.join(unknown)}; the cases are {', '.join(known)}"
     print(machine(), flush=True)
