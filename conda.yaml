@@ -31,7 +31,7 @@ dependencies:
       - threadpoolctl>=3.5
       - tqdm>=4.66
       - typing-extensions>=4.12
-      - av>=18
+      - av>=19
       - diskcache>=5.6
       - kaldi-native-fbank>=1.21
       - praat-parselmouth>=0.4.7

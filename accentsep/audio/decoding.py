@@ -60,7 +60,7 @@ def _audio_stream(source: Path | io.BytesIO) -> Iterator[Any]:
     try:
         with (
             source.open("rb") if isinstance(source, Path) else source as file,
-            av.open(file, "r", container_options=closed, metadata_errors="ignore") as container,
+            av.open(file, "r", container_options=closed) as container,
         ):
             if not container.streams.audio or not container.streams.audio[0].codec_context:
                 raise InputError("has no audio track that can be decoded")

@@ -138,3 +138,12 @@ def test_what_a_playlist_names_is_never_opened(playlist, name, tmp_path, monkeyp
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_a_tag_that_is_not_utf_8_does_not_stop_the_decoding(tmp_path):
+    path = tmp_path / "a.wav"
+    with soundfile.SoundFile(path, "w", RATE, 1) as file:
+        file.artist = "Jos?"
+        file.write(SPEECH)
+    path.write_bytes(path.read_bytes().replace(b"Jos?", "José".encode("latin-1")))
+    assert len(decoding.decode(path)[0]) == len(SPEECH)
