@@ -4,6 +4,8 @@ from typing import Literal
 
 Space = Literal["raw", "pca", "kpca"]
 Scale = Literal["none", "standard", "whiten"]
+SearchScale = Literal[Scale, "log", "within", "local", "rank"]
+Basis = Literal["pooled", "class"]
 Kernel = Literal["rbf", "laplace"]
 Projection = Literal["standard", "eigenvalue", "unit"]
 Covariance = Literal["basic", "common", "diagonal"]

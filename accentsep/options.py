@@ -20,7 +20,17 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from accentsep.choices import Covariance, Kernel, Method, Missing, Projection, Scale, Space
+from accentsep.choices import (
+    Basis,
+    Covariance,
+    Kernel,
+    Method,
+    Missing,
+    Projection,
+    Scale,
+    SearchScale,
+    Space,
+)
 from accentsep.errors import InputError
 
 T = TypeVar("T")
@@ -232,14 +242,18 @@ def resolve_space(
     gamma: object = None,
     gamma_rule: object = None,
     gamma_range: object = None,
+    kernel: object = None,
+    kernel_rows: object = None,
+    basis: object = None,
     projection: Projection | None = None,
     **counts: object,
 ) -> str:
     """The space to work in, which a gamma implies. `counts` are options that count components."""
-    kernel = {"gamma": gamma, "gamma_rule": gamma_rule, "gamma_range": gamma_range}
-    space = space or ("kpca" if any(kernel.values()) else default)
+    of_kernel = {"gamma": gamma, "gamma_rule": gamma_rule, "gamma_range": gamma_range}
+    of_kernel |= {"kernel": kernel, "kernel_rows": kernel_rows, "basis": basis}
+    space = space or ("kpca" if any(of_kernel.values()) else default)
     if space != "kpca":
-        reject_unused(f"with `space={space!r}`", "choose `space='kpca'`", **kernel)
+        reject_unused(f"with `space={space!r}`", "choose `space='kpca'`", **of_kernel)
     if space == "raw":
         projected = projection not in (None, "standard")
         reject_unused("on raw features", "choose another `space`", **counts, projection=projected)
@@ -262,7 +276,7 @@ Spaces = Annotated[
     Several[Space], _help("Feature spaces to try (default: all; kpca if its options are given).")
 ]
 Scales = Annotated[
-    Several[Literal[Scale, "log", "within"]],
+    Several[SearchScale],
     _help("Scalings to try (default: all; none if gamma is given, and in a grid)."),
 ]
 Ridge = Annotated[
@@ -275,6 +289,10 @@ Blend = Annotated[
 NoCalibration = Annotated[bool | None, _help("Keep each model's own probabilities.")]
 Kernels = Annotated[
     Several[Kernel], _help("Kernels to try (default: both; rbf if gamma is given, and in a grid).")
+]
+Bases = Annotated[
+    Several[Basis],
+    _help("Kernel components of all rows (pooled), or of each class apart (default: both)."),
 ]
 KernelRows = Annotated[
     Annotated[int, Field(ge=50)] | None,

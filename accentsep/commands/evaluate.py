@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from accentsep.search.evaluation import Evaluation
 
-INNER_TRIALS = 30
+INNER_TRIALS = 24
 _NOT_OF_THE_SEARCH = (
     "data",
     "options",
@@ -73,6 +73,7 @@ def run_evaluate(
     space: o.Spaces = (),
     scale: o.Scales = (),
     kernel: o.Kernels = (),
+    basis: o.Bases = (),
     kernel_rows: o.KernelRows = None,
     gamma: o.Gamma = None,
     gamma_range: o.GammaRange = None,
@@ -97,7 +98,7 @@ def run_evaluate(
     """Estimate accuracy on new data by nested cross-validation, against tuned baselines.
 
     Args:
-        n_trials: Trials of the search inside each outer fold (default: 30, and 6 more for each
+        n_trials: Trials of the search inside each outer fold (default: 24, and 6 more for each
             further feature set).
         objective: What the inner search minimises: brier, error, balanced_error or log_loss.
         models: Which to score of accentsep, svm, logistic, forest, knn, qda, lda and majority

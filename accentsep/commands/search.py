@@ -72,6 +72,7 @@ def run_search(
     space: o.Spaces = (),
     scale: o.Scales = (),
     kernel: o.Kernels = (),
+    basis: o.Bases = (),
     kernel_rows: o.KernelRows = None,
     gamma: o.Gamma = None,
     gamma_range: o.GammaRange = None,

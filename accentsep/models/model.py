@@ -14,14 +14,17 @@ from sklearn import config_context
 from accentsep.errors import InputError
 from accentsep.models.calibration import Calibration
 from accentsep.models.families import families
+from accentsep.models.pooling import pool
 from accentsep.runtime.serialise import from_record, npz_bytes
 from accentsep.runtime.threads import in_chunks
 from accentsep.spaces import KernelSpace, LinearSpace, Logarithm, Scaler
+from accentsep.spaces.metrics import Ranks
+from accentsep.spaces.subspaces import ClassSubspaces
 
 if TYPE_CHECKING:
     from accentsep.data import Dataset
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 WEIGHTS = "weights.npz"
 
 
@@ -50,6 +53,8 @@ class Model:
     schema: Schema
     calibration: Calibration | None = None
     members: Sequence[tuple[float, "Model"]] = ()
+    is_geometric: bool = False
+    """Which kind of mean a blend takes."""
 
     @classmethod
     def fit(cls, steps: list[Any], data: "Dataset") -> Self:
@@ -75,7 +80,8 @@ class Model:
         used = {name for _, member in members for name in member.schema.features}
         schema = replace(members[0][1].schema, features=[name for name in features if name in used])
         fill = {k: v for _, each in members for k, v in (each.schema.fill or {}).items()}
-        return cls([], replace(schema, fill=fill or None), members=members)
+        is_calibrated = all(member.calibration for _, member in members)
+        return cls([], replace(schema, fill=fill or None), None, members, is_calibrated)
 
     def log_proba(self, X: np.ndarray, classes: Sequence[str] | None = None) -> np.ndarray:
         """A column for each of `classes`, which include the model's own; the others get -inf."""
@@ -106,9 +112,8 @@ class Model:
 
     def _blended(self, X: np.ndarray) -> np.ndarray:
         features = self.schema.features
-        parts = (w * np.exp(each.log_proba(each.select(X, features))) for w, each in self.members)
-        with np.errstate(divide="ignore"):
-            return np.log(sum(parts))
+        parts = ((w, each.log_proba(each.select(X, features))) for w, each in self.members)
+        return pool(parts, self.is_geometric)
 
     def predictions(self, log_proba: np.ndarray) -> pd.DataFrame:
         """The column `label`, then a column `p(CLASS)` for each class."""
@@ -129,6 +134,7 @@ class Model:
         content = (
             {"blend": [weight for weight, _ in self.members]} if self.members else {"steps": names}
         )
+        arrays |= {"geometric": True} if self.is_geometric else {}
         return {"schema": json.dumps(asdict(self.schema)), **content, **arrays}
 
     @classmethod
@@ -166,6 +172,7 @@ class Model:
                 (w, cls._from_arrays(part(f"member{i}")))
                 for i, w in enumerate(arrays.get("blend", ()))
             ],
+            "geometric" in arrays,
         )
 
 
@@ -177,4 +184,5 @@ def prediction_frame(log_proba: np.ndarray, classes: Sequence[Any]) -> pd.DataFr
 
 def _step_kinds() -> dict[str, Any]:
     own = {name: kind for family in families().values() for name, kind in family.stored.items()}
-    return {"log": Logarithm, "scale": Scaler, "pca": LinearSpace, "kpca": KernelSpace, **own}
+    scalings = {"log": Logarithm, "rank": Ranks, "scale": Scaler}
+    return scalings | {"pca": LinearSpace, "kpca": KernelSpace, "subspaces": ClassSubspaces} | own

@@ -12,7 +12,8 @@ def final_approximations(members: Iterable[Params], tuning_rows: int, rows: int)
     """Of models that were tuned on so many rows, and then fitted to `rows`."""
     size = Size(tuning_rows, 0, rows)
     spaces = [GAUSSIAN.build(each, size)[-2] for each in members if each.get("space") == "kpca"]
-    sentences = approximation("kpca", rows) if any(each.landmarks for each in spaces) else []
-    if rows > FINAL_ROWS and not all(each.landmarks for each in spaces):
+    landmarks = [getattr(each, "landmarks", None) for each in spaces]
+    sentences = approximation("kpca", rows) if any(landmarks) else []
+    if rows > FINAL_ROWS and not all(landmarks):
         sentences.append(f"The final kernels hold a sample of about {FINAL_ROWS:,} rows.")
     return sentences

@@ -13,9 +13,6 @@ from accentsep.search.objectives.held_out import refit
 from accentsep.search.trials import Trial
 
 MOST_CANDIDATES = 100
-CURVATURE_COST = 3.0
-"""A model with curved boundaries must lower the Brier score by this share over the number of
-held-out speakers or rows: a tenth with 30 speakers, and next to nothing with 1,000."""
 
 
 class Member(NamedTuple):
@@ -26,7 +23,7 @@ class Member(NamedTuple):
 def choose_blend(
     task: Task, trials: Sequence[Trial], picks: int, held_out: Callable[[Trial], np.ndarray | None]
 ) -> list[Member]:
-    """Pick `picks` times, with replacement, the trial that most lowers the blend's Brier score.
+    """Pick `picks` times, with replacement, the trial that most lowers their average's Brier score.
 
     `held_out` gives a trial's held-out probabilities, or None if they are gone. The heaviest member
     comes first.
@@ -41,12 +38,12 @@ def choose_blend(
     residuals = np.array([((p - truth) * scale).ravel() for _, p in known])
     products = residuals @ residuals.T
     curved = np.array([not family_of(t.params).is_linear(t.params) for t, _ in known])
-    costs = curved * CURVATURE_COST * products.diagonal().min() / task.units
-    # A ridge on their weights, about the scores' standard error, shares them among near equals.
+    # A ridge on curved models' weights, about the scores' standard error, shares the weights among
+    # near equals, and leaves more to linear models when the speakers are few.
     products += np.diag(curved) * products.diagonal().min() / np.sqrt(task.units)
     counts = np.zeros(len(known))
-    for size in range(1, picks + 1):
-        added = (2 * products @ counts + products.diagonal()) / size**2 + costs / size
+    for _ in range(picks):
+        added = 2 * products @ counts + products.diagonal()
         counts[added.round(12).argmin()] += 1
     order = np.argsort(-counts, kind="stable")
     return [Member(known[i][0], float(counts[i] / picks)) for i in order if counts[i]]

@@ -67,7 +67,8 @@ class Definition:
         names: list[Any] = [*data.feature_sets] if task.folds and data.feature_sets else [None]
         request = Request(given, {name: data.select(name) for name in names}, smallest, is_grid)
         parameters = task.objective.parameters(request)
-        takes_all_rows = {each.name for each in parameters} & {"gamma", "kernel_rows"} == {"gamma"}
+        named = {each.name for each in parameters}
+        has_unsampled_kernel = "gamma" in named and "kernel_rows" not in named
         settings = {
             "data": data.fingerprint,
             "objective": options["objective"],
@@ -76,7 +77,7 @@ class Definition:
             "sampler": options["sampler"],
             "prune": options.get("prune") or None,
             "grid_points": options["grid_points"] if is_grid else None,
-            "landmarks": landmarks_for(len(data.y)) if takes_all_rows else None,
+            "landmarks": landmarks_for(len(data.y)) if has_unsampled_kernel else None,
         }
         # A setting that is off is left out, as in studies from before it existed.
         if task.folds and not options.get("no_calibration"):
@@ -217,7 +218,7 @@ def check_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that are set, if they agree with one another."""
     several = {
         key: listed(options.get(key))
-        for key in ("space", "scale", "kernel", "covariance", "method", "models")
+        for key in ("space", "scale", "kernel", "basis", "covariance", "method", "models")
     }
     given = {key: value for key, value in {**options, **several}.items() if value not in (None, ())}
     # Options that only one kind of model has choose that kind.
@@ -230,19 +231,21 @@ def check_options(options: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"give `{fixed}` or `{bounds}`, not both")
         if bounds in given and given[bounds][0] > given[bounds][1]:
             raise InputError(f"`{bounds}` takes the lower bound first")
-    in_space = ("gamma", "gamma_range", "n_components", "components_range", "projection")
+    counts = {key: given.get(key) for key in ("n_components", "components_range")}
+    of_ridge = {key: given.get(key) for key in ("kernel", "kernel_rows", "basis")}
+    others = {key: given.get(key) for key in ("gamma", "gamma_range", "projection")}
     widest = next(
         (space for space in ("kpca", "pca", "raw") if space in given.get("space", ())), None
     )
-    resolve_space(widest, "kpca", **{key: given[key] for key in in_space if key in given})
-    if given.get("ridge") != 0:
+    resolve_space(widest, "kpca", **counts, **of_ridge, **others)
+    if given.get("ridge") == 0:
+        reject_unused("without a ridge", "choose a `ridge` above 0", **of_ridge)
+    else:
         projected = given.get("projection", "standard") != "standard"
         reject_unused("with a ridge", "choose `ridge=0`", projection=projected)
-    of_kernel = {key: given.get(key) for key in ("kernel", "kernel_rows")}
-    if given.get("ridge") == 0:
-        reject_unused("without a ridge", "choose a `ridge` above 0", **of_kernel)
-    if widest not in (None, "kpca"):
-        reject_unused(f"with `space={widest!r}`", "choose `space='kpca'`", **of_kernel)
+    if "class" in given.get("basis", ()):
+        where = "with `basis='class'`, which keeps every component"
+        reject_unused(where, "choose `basis='pooled'`", **counts)
     reject_training(given.get("method", ["generative"]), penalty=given.get("penalty"))
     choose("objective", given.get("objective", DEFAULTS["objective"]), objectives()).check(given)
     return given

@@ -13,6 +13,7 @@ from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.models.families import DEFAULT_FAMILY, families
 from accentsep.models.parameters import Params
+from accentsep.models.pooling import pool
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.plugins import choose
 from accentsep.runtime.workers import map_processes, worker_count
@@ -161,11 +162,10 @@ def _tune_and_predict(
         members = choose_blend(task, candidates, definition.picks, lambda t: held_out[t.number])
         for member in (each for each in members if each.trial.number not in predicted):
             model = fit_blend(task, [member], train)
-            log_proba = model.log_proba(model.select(X, train.features), train.classes)
-            predicted[member.trial.number] = np.exp(log_proba)
-        mean = sum(weight * predicted[trial.number] for trial, weight in members)
-        with np.errstate(divide="ignore"):
-            return [{**t.params, "weight": weight} for t, weight in members], np.log(mean)
+            own = model.select(X, train.features)
+            predicted[member.trial.number] = model.log_proba(own, train.classes)
+        log_proba = pool(((weight, predicted[t.number]) for t, weight in members), task.calibrates)
+        return [{**t.params, "weight": weight} for t, weight in members], log_proba
 
     for name in task.data.feature_sets:
         if own := [t for t in task.objective.ranked(trials) if t.params["feature_set"] == name]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from accentsep.data import Dataset
 from accentsep.errors import InputError
+from accentsep.models.families import family_of
 from accentsep.runtime.console import note
 from accentsep.search.definition import Definition, check_options, default_name
 from accentsep.search.migrations import name_in_version_1
@@ -34,4 +35,4 @@ def define(
     if not (study := find(source)):
         raise InputError(f"`start_from` names no study here: {source!r}; see accentsep studies")
     best = study.definition.objective.ranked(study.trials)[:INHERITED_TRIALS]
-    return name, definition.starting_with([trial.params for trial in best])
+    return name, definition.starting_with([family_of(t.params).implied | t.params for t in best])

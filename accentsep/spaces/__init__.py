@@ -1,5 +1,6 @@
-"""Feature spaces: scaling, principal components and RBF kernel components."""
+"""Feature spaces: scaling, principal components and kernel components."""
 
+from accentsep.spaces.base import WIDE
 from accentsep.spaces.gammas import median_gamma
 from accentsep.spaces.kernel import EXACT_ROWS, KernelSpace, kernel_bytes, landmarks_for
 from accentsep.spaces.linear import LinearSpace, Logarithm, Scaler
@@ -14,6 +15,7 @@ from accentsep.spaces.steps import (
 __all__ = [
     "ALL_COMPONENTS_ROWS",
     "EXACT_ROWS",
+    "WIDE",
     "KernelSpace",
     "LinearSpace",
     "Logarithm",

@@ -1,4 +1,4 @@
-"""What the spaces share: the stored form, the scaling of components and their signs."""
+"""What the spaces share: the stored form, class indicators, and components' lengths and signs."""
 
 from collections.abc import Mapping
 from typing import ClassVar, Self
@@ -6,7 +6,11 @@ from typing import ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from accentsep.choices import Kernel
+
 EPS = float(np.finfo(float).eps)
+WIDE = 100
+"""With more features than this, a covariance between them is poorly known and slow to use."""
 POWERS = {"unit": 0.0, "standard": 0.5, "eigenvalue": 1.0}
 
 
@@ -31,6 +35,27 @@ class Space(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             setattr(space, f"{key}_", np.asarray(arrays[key])[()])
         space.n_features_in_ = len(arrays.get("mean", arrays[cls.stored[0]]))
         return space
+
+
+class KernelStep(Space):
+    """A space whose stored form names its kernel."""
+
+    kernel: Kernel
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return super().to_arrays() | ({} if self.kernel == "rbf" else {"laplace": np.array(1.0)})
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        kernel = "laplace" if "laplace" in arrays else "rbf"
+        return super().from_arrays(arrays).set_params(kernel=kernel)
+
+
+def class_indicators(y: np.ndarray) -> np.ndarray:
+    """(rows, classes), centred, and scaled so that a small class counts as much as a large one."""
+    codes = np.unique(y, return_inverse=True)[1]
+    shares = np.bincount(codes) / len(codes)
+    return ((codes[:, None] == np.arange(len(shares))) - shares) / np.sqrt(shares)
 
 
 def lengths(eigenvalues: np.ndarray, projection: str) -> np.ndarray:

@@ -14,16 +14,18 @@ from scipy.linalg import cho_solve, solve_triangular
 
 from accentsep.choices import Kernel
 from accentsep.runtime.memory import require_memory
-from accentsep.sampling import sample_rows
-from accentsep.spaces.base import EPS, signs
+from accentsep.spaces.base import WIDE, class_indicators, signs
 from accentsep.spaces.gammas import median_gamma
 from accentsep.spaces.kernel import KernelSpace, kernel_matrix
 from accentsep.spaces.linear import LinearSpace, column_means
-from accentsep.spaces.ridge import DIRECT_ROWS, ridge_root, solve_ridge
-
-FEW_FEATURES = 100
-DOUBLE_ROWS = 100
-"""A larger kernel is in single precision, unless its ridge would be lost in the rounding."""
+from accentsep.spaces.ridge import (
+    DIRECT_ROWS,
+    in_precision,
+    kernel_sample,
+    ridge_penalty,
+    ridge_root,
+    solve_ridge,
+)
 
 
 class LinearDiscriminant(LinearSpace):
@@ -38,8 +40,8 @@ class LinearDiscriminant(LinearSpace):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        if not self.n_components and len(X) > X.shape[1] > FEW_FEATURES:
-            return self._solve(X, _indicators(y))
+        if not self.n_components and len(X) > X.shape[1] > WIDE:
+            return self._solve(X, class_indicators(y))
         components = super().fit(X).transform(X)
         coefficients, held_out = _regress(components, self.eigenvalues_, y, self.ridge)
         self.n_components_, self.weights_ = len(coefficients), self.weights_ @ coefficients
@@ -54,7 +56,7 @@ class LinearDiscriminant(LinearSpace):
         )
         rows = X - self.mean_
         scatter = rows.T @ rows
-        root = ridge_root(scatter, _penalty(self.ridge, scatter.diagonal().mean(), len(X)))
+        root = ridge_root(scatter, ridge_penalty(self.ridge, scatter.diagonal().mean(), len(X)))
         coefficients = cho_solve((root, True), rows.T @ targets)
         fitted, whitened = rows @ coefficients, solve_triangular(root, rows.T, lower=True)
         axes = _canonical_axes(fitted, targets)
@@ -96,56 +98,32 @@ class KernelDiscriminant(KernelSpace):
         self.n_features_in_, self.mean_ = X.shape[1], column_means(X)
         self.gamma_ = float(self.gamma or median_gamma(X))
         centred, codes = X - self.mean_, np.unique(y, return_inverse=True)[1]
-        if not self.most_rows or len(X) <= self.most_rows:
-            return self._solve(centred, _indicators(codes))
-        used = np.zeros(len(X), bool)
-        least = np.clip(2 * self.most_rows // (codes.max() + 1), 2, 10)
-        used[sample_rows(codes, self.most_rows, 0, least)] = True
-        held_out = self._solve(centred[used], _indicators(codes[used]))
+        used = kernel_sample(codes, self.most_rows)
+        held_out = self._solve(centred[used], class_indicators(codes[used]))
         outputs = np.empty((len(X), held_out.shape[1]))
         outputs[used], outputs[~used] = held_out, self._project(centred[~used])
         return outputs
 
     def _solve(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        self.rows_ = rows.astype(np.float32) if self._allows_single(rows) else rows
+        self.rows_ = in_precision(rows, self.gamma_, self.kernel, self.ridge)
         if len(rows) > DIRECT_ROWS:
             needed = 1.2 * self.rows_.itemsize * len(rows) ** 2
             require_memory(needed, f"a kernel of {len(rows):,} rows", "use fewer rows or `workers`")
         matrix = kernel_matrix(self.rows_, self.gamma_, self.kernel)
         means = matrix.mean(axis=1).astype(float)
-        penalty = _penalty(self.ridge, -means.mean(), len(rows))
-        duals, diagonal = solve_ridge(matrix, penalty, targets)
+        penalty = ridge_penalty(self.ridge, -means.mean(), len(rows))
+        duals, diagonal = solve_ridge(matrix, means, penalty, targets)
         axes = _canonical_axes(targets - penalty * duals, targets)
         self.weights_ = ((duals - duals.mean(axis=0)) @ axes).astype(matrix.dtype)
         self.offset_, self.n_components_ = means @ self.weights_, len(rows) - 1
         return (targets - duals / diagonal[:, None]) @ axes
-
-    def _allows_single(self, rows: np.ndarray) -> bool:
-        if len(rows) <= DOUBLE_ROWS or not 1e-10 < np.abs(rows).max() < 1e10:
-            return False
-        some = kernel_matrix(rows[:: len(rows) // 32], self.gamma_, self.kernel)
-        # Of the eigenvalues of the largest matrix that is factorised.
-        rounding = np.sqrt(min(len(rows), DIRECT_ROWS)) * np.finfo(np.float32).eps
-        return bool(self.ridge * -some.mean() > 50 * rounding)
-
-
-def _penalty(ridge: float, mean_eigenvalue: float, rows: int) -> float:
-    """The ridge itself, kept above the rounding error."""
-    return float(max(ridge, 10 * rows * EPS) * mean_eigenvalue) or 1.0
-
-
-def _indicators(y: np.ndarray) -> np.ndarray:
-    """(rows, classes), centred, and scaled so that a small class counts as much as a large one."""
-    codes = np.unique(y, return_inverse=True)[1]
-    shares = np.bincount(codes) / len(codes)
-    return ((codes[:, None] == np.arange(len(shares))) - shares) / np.sqrt(shares)
 
 
 def _regress(
     components: np.ndarray, eigenvalues: np.ndarray, y: np.ndarray, ridge: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """From orthogonal components to the coordinates: the map, and the leave-one-out outputs."""
-    targets, inverse = _indicators(y), 1 / (eigenvalues + ridge * eigenvalues.mean())
+    targets, inverse = class_indicators(y), 1 / (eigenvalues + ridge * eigenvalues.mean())
     coefficients = inverse[:, None] * (components.T @ targets)
     fitted = components @ coefficients
     axes = _canonical_axes(fitted, targets)

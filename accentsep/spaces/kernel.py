@@ -4,7 +4,7 @@ Centring removes any constant from the kernel, so everything here works with the
 That keeps its digits when gamma is tiny, and holds no denormal numbers when gamma is huge.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
@@ -19,7 +19,7 @@ from accentsep.choices import Kernel, Projection
 from accentsep.runtime.memory import require_memory
 from accentsep.runtime.parameters import POSITIVE, check_parameters, check_rows, integer, one_of
 from accentsep.runtime.threads import in_chunks
-from accentsep.spaces.base import EPS, Space, lengths, signs
+from accentsep.spaces.base import EPS, KernelStep, lengths, signs
 from accentsep.spaces.eigen import Eigenpairs, lanczos_eigenpairs, lanczos_size, leading_eigenpairs
 from accentsep.spaces.gammas import median_gamma
 from accentsep.spaces.linear import column_means
@@ -100,6 +100,14 @@ def kernel_matrix(rows: np.ndarray, gamma: float, kernel: str = "rbf") -> np.nda
     return matrix
 
 
+def centre_kernel(matrix: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Centre the rows and columns of a matrix with these row means, in place."""
+    halves = (means - means.mean() / 2).astype(matrix.dtype)
+    matrix -= halves
+    matrix -= halves[:, None]
+    return matrix
+
+
 def centred_eigenpairs(matrix: np.ndarray, means: np.ndarray, count: int) -> Eigenpairs:
     """Of a `kernel_matrix` with these row means, centred in rows and columns. Overwrites it."""
     rows = len(matrix)
@@ -115,10 +123,7 @@ def centred_eigenpairs(matrix: np.ndarray, means: np.ndarray, count: int) -> Eig
 
         if pairs := lanczos_eigenpairs(product, rows, count):
             return pairs
-    halves = means - means.mean() / 2
-    matrix -= halves
-    matrix -= halves[:, None]
-    return leading_eigenpairs(matrix, count)
+    return leading_eigenpairs(centre_kernel(matrix, means), count)
 
 
 def eigenvalue_noise(largest: float, rows: np.ndarray, gamma: float) -> float:
@@ -133,7 +138,7 @@ def numerical_rank(values: np.ndarray, rows: np.ndarray, gamma: float) -> int:
     return int(np.count_nonzero(values > floor))
 
 
-class KernelSpace(Space):
+class KernelSpace(KernelStep):
     """Kernel PCA with K = exp(-gamma |x - x'|²), up to the numerical rank.
 
     `kernel="laplace"` is exp(-√gamma |x - x'|) instead.
@@ -160,14 +165,6 @@ class KernelSpace(Space):
         self.landmarks = landmarks
         self.random_state = random_state
         self.kernel = kernel
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return super().to_arrays() | ({} if self.kernel == "rbf" else {"laplace": np.array(1.0)})
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        kernel = "laplace" if "laplace" in arrays else "rbf"
-        return super().from_arrays(arrays).set_params(kernel=kernel)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._fit(X)

@@ -1,5 +1,6 @@
 """Affine spaces: scaled features and principal components."""
 
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -49,15 +50,20 @@ def whitening(centred: np.ndarray, rounding: np.ndarray) -> np.ndarray:
     return inverse[:, None] * axes * (np.sqrt(len(centred)) / values)
 
 
-def within_class_whitening(centred: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(features, rank): whitens the pooled covariance plus a tenth of its mean eigenvalue."""
+def residual_whitening(
+    centred: np.ndarray, residuals_of: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """(features, rank): whitens the residuals' covariance plus a tenth of its mean eigenvalue."""
     basis = np.linalg.qr(centred.T)[0] if centred.shape[1] > len(centred) else None
-    rows = centred if basis is None else centred @ basis
-    members = (y[:, None] == np.unique(y)).astype(float)
-    residuals = rows - members @ (members.T @ rows / members.sum(axis=0)[:, None])
-    values, axes = np.linalg.eigh(residuals.T @ residuals / len(rows))
+    residuals = residuals_of(centred if basis is None else centred @ basis)
+    values, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
     whitened = axes / np.sqrt(values + max(0.1 * values.mean(), 1e-6))
     return whitened if basis is None else basis @ whitened
+
+
+def less_class_means(rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+    members = (y[:, None] == np.unique(y)).astype(float)
+    return rows - members @ (members.T @ rows / members.sum(axis=0)[:, None])
 
 
 class Affine(Space):
@@ -89,7 +95,8 @@ class Scaler(Affine):
         self.weights_ = scaling(X - self.mean_, rounding_error(X))
         if self.kind == "within":
             standardised = (X - self.mean_) * self.weights_
-            self.weights_ = self.weights_[:, None] * within_class_whitening(standardised, y)
+            within = residual_whitening(standardised, lambda rows: less_class_means(rows, y))
+            self.weights_ = self.weights_[:, None] * within
         return self
 
 

@@ -1,7 +1,7 @@
 """Solving kernel ridge regression: (H K H + penalty I) duals = targets, where H centres.
 
-Each solver takes a `kernel_matrix` and centred targets (rows, classes), and gives the duals and the
-diagonal of the system's inverse. Row i's leave-one-out residual is duals[i] / diagonal[i].
+`solve_ridge` takes a `kernel_matrix` and centred targets (rows, classes), and gives the duals and
+the diagonal of the system's inverse. Row i's leave-one-out residual is duals[i] / diagonal[i].
 """
 
 from collections.abc import Iterator
@@ -9,6 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, get_lapack_funcs, solve_triangular
 
+from accentsep.sampling import sample_rows
+from accentsep.spaces.base import EPS
+from accentsep.spaces.kernel import centre_kernel, kernel_matrix
+
+DOUBLE_ROWS = 100
+"""Up to this, single precision saves no time."""
 DIRECT_ROWS = 4000
 """Above this, conjugate gradients are quicker than a factorisation: 8 times so at 20,000 rows."""
 GROUP, NEIGHBOURS, SHARED = 128, 448, 192
@@ -17,26 +23,50 @@ TOLERANCE = 0.01
 MOST_ITERATIONS = 200
 
 
+def kernel_sample(codes: np.ndarray, most_rows: int | None) -> np.ndarray:
+    """Which rows a kernel of about `most_rows` rows holds."""
+    used = np.full(len(codes), not most_rows or len(codes) <= most_rows)
+    if most_rows and not used.any():
+        least = np.clip(2 * most_rows // (codes.max() + 1), 2, 10)
+        used[sample_rows(codes, most_rows, 0, least)] = True
+    return used
+
+
+def in_precision(rows: np.ndarray, gamma: float, kernel: str, ridge: float) -> np.ndarray:
+    """Centred rows in single precision, unless the ridge would be lost in the rounding."""
+    if len(rows) <= DOUBLE_ROWS or not 1e-10 < np.abs(rows).max() < 1e10:
+        return rows
+    some = kernel_matrix(rows[:: len(rows) // 32], gamma, kernel)
+    # Of the eigenvalues of the largest matrix that is factorised.
+    rounding = np.sqrt(min(len(rows), DIRECT_ROWS)) * np.finfo(np.float32).eps
+    return rows.astype(np.float32) if ridge * -some.mean() > 50 * rounding else rows
+
+
+def ridge_penalty(ridge: float, mean_eigenvalue: float, rows: int) -> float:
+    """The ridge itself, kept above the rounding error."""
+    return float(max(ridge, 10 * rows * EPS) * mean_eigenvalue) or 1.0
+
+
 def solve_ridge(
-    matrix: np.ndarray, penalty: float, targets: np.ndarray
+    matrix: np.ndarray, means: np.ndarray, penalty: float, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """May overwrite `matrix`."""
-    solver = _factorise if len(matrix) <= DIRECT_ROWS else _iterate
-    duals, diagonal = solver(matrix, penalty, targets.astype(matrix.dtype))
-    return duals.astype(float), diagonal
+    """May overwrite `matrix`, whose row means are `means`."""
+    targets = targets.astype(matrix.dtype)
+    if len(matrix) > DIRECT_ROWS:
+        return _iterate(matrix, penalty, targets)
+    root = centred_root(matrix, means, penalty)
+    duals, inverse = cho_solve((root, True), targets, check_finite=False), invert_root(root)
+    return duals.astype(float), np.einsum("ij,ij->j", inverse, inverse)
 
 
-def _factorise(
-    matrix: np.ndarray, penalty: float, targets: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    means = matrix.mean(axis=1).astype(float)
-    halves = (means - means.mean() / 2).astype(matrix.dtype)
-    matrix -= halves
-    matrix -= halves[:, None]
-    root = ridge_root(matrix, penalty)
-    duals = cho_solve((root, True), targets, check_finite=False)
-    inverse = get_lapack_funcs("trtri", [root])(root, lower=True, overwrite_c=True)[0]
-    return duals, np.einsum("ij,ij->j", inverse, inverse)
+def centred_root(matrix: np.ndarray, means: np.ndarray, penalty: float) -> np.ndarray:
+    """The lower Cholesky factor of H K H + penalty I, in the place of K."""
+    return ridge_root(centre_kernel(matrix, means), penalty)
+
+
+def invert_root(root: np.ndarray) -> np.ndarray:
+    """In its place."""
+    return get_lapack_funcs("trtri", [root])(root, lower=True, overwrite_c=True)[0]
 
 
 def _iterate(

@@ -7,6 +7,7 @@ import numpy as np
 from accentsep.choices import Projection, Scale
 from accentsep.spaces.kernel import KernelSpace, landmarks_for
 from accentsep.spaces.linear import LinearSpace, Logarithm, Scaler
+from accentsep.spaces.metrics import LocalWhitening, Ranks, RelevanceWeights
 
 ALL_COMPONENTS_ROWS = 1200
 """Up to this many rows, every kernel component is cheap."""
@@ -21,18 +22,29 @@ def space_steps(
     projection: Projection = "standard",
     landmarks: int | None = None,
 ) -> dict[str, Any]:
-    """The unfitted steps "log", "scale" and "space", without those that would do nothing.
+    """The unfitted steps of the scaling, then "space", without those that would do nothing.
 
     They return arrays, whatever scikit-learn's global `transform_output` is.
     """
-    steps: dict[str, Any] = {"log": Logarithm()} if scale == "log" else {}
-    if scale != "none":
-        steps["scale"] = Scaler("standard" if scale == "log" else scale)
+    steps = _scaling_steps(scale)
     if space == "pca":
         steps["space"] = LinearSpace(n_components, projection)
     if space == "kpca":
         steps["space"] = KernelSpace(gamma, n_components, projection, landmarks)
     return {name: step.set_output(transform="default") for name, step in steps.items()}
+
+
+def _scaling_steps(scale: str) -> dict[str, Any]:
+    match scale:
+        case "none":
+            return {}
+        case "log":
+            return {"log": Logarithm(), "scale": Scaler()}
+        case "local":
+            return {"log": Logarithm(), "scale": LocalWhitening()}
+        case "rank":
+            return {"rank": Ranks(), "scale": RelevanceWeights()}
+    return {"scale": Scaler(scale)}
 
 
 def scaled(scale: str, X: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:

@@ -10,6 +10,7 @@ from mlflow.utils.autologging_utils import disable_autologging
 
 from accentsep.data import Dataset
 from accentsep.models.model import WEIGHTS
+from accentsep.models.pooling import pool
 from accentsep.report.wording import approximation
 from accentsep.result import jsonable
 from accentsep.runtime.console import count, listing, note, progress
@@ -150,8 +151,8 @@ def _card(study: OpenStudy, members: list[Member], held_out: dict[str, np.ndarra
     data, name, first = study.task.data, study.stored.name, members[0].trial
     scores = {k: first.metrics[f"cv_{k}"] for k in Scores._fields if f"cv_{k}" in first.metrics}
     if len(members) > 1:
-        mean = sum(weight * held_out[str(trial.run_id)] for trial, weight in members)
-        scores = score(data.y, np.log(np.maximum(mean, 1e-30)))._asdict()
+        logs = [(w, np.log(np.maximum(held_out[str(t.run_id)], 1e-30))) for t, w in members]
+        scores = score(data.y, pool(logs, study.task.calibrates))._asdict()
     parts = [f"trial {t.number} ({t.abbreviate()}), weight {weight:.2f}" for t, weight in members]
     caution = "Its scores flatter it, since the same folds chose it"
     if any("kernel_rows" in trial.params for trial, _ in members):

@@ -16,7 +16,7 @@ def probabilities(model, frame):
     return accentsep.run_predict(model=model, data=frame).probabilities
 
 
-def test_the_model_is_the_weighted_mean_of_its_trials_however_it_is_named(client):
+def test_the_model_is_the_geometric_mean_of_its_trials_however_it_is_named(client):
     import mlflow
 
     frame = blobs(spread=3)
@@ -25,7 +25,8 @@ def test_the_model_is_the_weighted_mean_of_its_trials_however_it_is_named(client
     study = accentsep.run_search(**options, study="s", register_as="m")
     assert len(study.blend) > 1
     assert sum(member["weight"] for member in study.blend) == pytest.approx(1)
-    mean = sum(each["weight"] * probabilities(each["run_id"], frame) for each in study.blend)
+    mean = np.prod([probabilities(m["run_id"], frame) ** m["weight"] for m in study.blend], axis=0)
+    mean /= mean.sum(axis=1, keepdims=True)
     for name in ("s", study.run_id, study.model_uri, study.registered_uri):
         assert probabilities(name, frame) == pytest.approx(mean)
     folder = client.get_logged_model(study.model_uri.removeprefix("models:/")).artifact_location
@@ -40,6 +41,45 @@ def test_the_model_is_the_weighted_mean_of_its_trials_however_it_is_named(client
     assert probabilities("pieces", frame) == pytest.approx(mean)
     assert probabilities(resumed.model_uri, frame) == pytest.approx(mean)
     assert probabilities(first.model_uri, frame) == pytest.approx(earlier)
+
+
+def test_uncalibrated_members_are_averaged_so_that_none_overrules_the_rest(folder):
+    frame = blobs(spread=3)
+    study = accentsep.run_search(data=frame, n_trials=6, folds=3, split="rows", no_calibration=True)
+    mean = sum(each["weight"] * probabilities(each["run_id"], frame) for each in study.blend)
+    assert len(study.blend) > 1
+    assert probabilities(study.study, frame) == pytest.approx(mean)
+
+
+@pytest.mark.parametrize("scale", ["local", "rank"])
+def test_components_by_class_are_searched_stored_and_described(client, scale):
+    frame = blobs(spread=2)
+    study = accentsep.run_search(data=frame, basis="class", scale=scale, n_trials=2, folds=3)
+    assert "n_components" not in study.trials[0].params
+    assert "each class's" in study.findings[0]
+    trained = client.get_run(study.best_run_id).data.metrics
+    predicted = accentsep.run_predict(model=study.best_run_id, data=frame)
+    assert predicted.log_loss == pytest.approx(trained["train_log_loss"], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"n_components": 3}, "keeps every component"),
+        ({"space": "pca"}, "space='kpca'"),
+        ({"ridge": 0}, "without a ridge"),
+    ],
+)
+def test_options_that_components_by_class_would_ignore_are_refused(folder, options, cause):
+    with pytest.raises(accentsep.InputError, match=cause):
+        accentsep.run_search(data=blobs(), basis="class", **options)
+
+
+def test_a_study_starts_from_trials_that_name_no_kernel_or_basis(folder):
+    options = {"data": blobs(spread=3), "folds": 3, "n_trials": 3}
+    accentsep.run_search(**options, space="kpca", ridge=0, study="plain")
+    wide = accentsep.run_search(**options, start_from="plain", study="wide")
+    assert {(t.params["kernel"], t.params["basis"]) for t in wide.trials} == {("rbf", "pooled")}
 
 
 def test_a_wider_study_starts_from_an_earlier_one_s_best_trials(folder):
@@ -84,8 +124,8 @@ def test_calibration_recovers_a_temperature_and_falls_back_on_the_frequencies():
     )
 
 
-@pytest.mark.parametrize(("speakers", "winner"), [(12, "raw"), (5000, "kpca")])
-def test_with_few_speakers_a_small_gain_does_not_pay_for_curved_boundaries(speakers, winner):
+@pytest.mark.parametrize(("speakers", "heaviest"), [(12, "raw"), (5000, "kpca")])
+def test_with_few_speakers_a_small_gain_does_not_pay_for_curved_boundaries(speakers, heaviest):
     data = load(blobs(classes=["a", "b"]))
     task = Task(data, [], objectives()["brier"], units=speakers)
     right = {"raw": 0.70, "kpca": 0.71}
@@ -99,9 +139,9 @@ def test_with_few_speakers_a_small_gain_does_not_pay_for_curved_boundaries(speak
             np.eye(2)[data.y], right[trial.params["space"]], 1 - right[trial.params["space"]]
         )
 
-    assert [each.trial.params["space"] for each in choose_blend(task, trials, 15, held_out)] == [
-        winner
-    ]
+    first = choose_blend(task, trials, 15, held_out)[0]
+    assert first.trial.params["space"] == heaviest
+    assert first.weight > 0.8
 
 
 def test_curved_models_that_score_alike_share_the_weight():

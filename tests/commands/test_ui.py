@@ -99,7 +99,7 @@ def test_a_study_s_link_on_the_default_port_leads_to_its_trials_and_plots(
             expect(page.get_by_text("Comparing 6 Runs")).to_be_visible()
             axes = page.locator(".parcoords .axis-title")
             expect(axes).to_have_count(4)
-            assert {*axes.all_text_contents()} == {"gamma", "kernel", "covariance", "cv_error"}
+            assert {*axes.all_text_contents()} == {"gamma", "basis", "covariance", "cv_error"}
 
             page.goto(f"{study.url.partition('?')[0]}/{study.run_id}")
             best = page.get_by_role("link", name="Open the best trial")

@@ -104,7 +104,7 @@ def test_the_logarithm_takes_positive_columns_only():
 def test_single_precision_agrees_with_double(monkeypatch):
     (X, y), new = table(0, rows=300), table(1)[0]
     single = KernelDiscriminant(0.2, None, 0.03).fit(X, y)
-    monkeypatch.setattr("accentsep.spaces.discriminant.DOUBLE_ROWS", 1000)
+    monkeypatch.setattr("accentsep.spaces.ridge.DOUBLE_ROWS", 1000)
     double = KernelDiscriminant(0.2, None, 0.03).fit(X, y)
     assert not np.array_equal(single.weights_, double.weights_)
     assert single.transform(new) == pytest.approx(double.transform(new), abs=1e-3)

@@ -12,6 +12,7 @@ import numpy as np
 
 from accentsep.models.parameters import Parameter, Params
 from accentsep.runtime.plugins import declared
+from accentsep.spaces import WIDE
 
 if TYPE_CHECKING:
     from accentsep.data import Dataset
@@ -23,9 +24,11 @@ SCALES = {
     "log": "logged and standardised",
     "whiten": "whitened",
     "within": "within-class whitened",
+    "local": "logged and locally whitened",
+    "rank": "ranked and weighted",
 }
-WIDE = 100
-"""With more features than this, a covariance between them is poorly known and slow to use."""
+MIXING_SCALES = ("whiten", "within", "local")
+"""Those whose columns are no longer the features."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,8 @@ class Family:
     stored: ClassVar[dict[str, Any]] = {}
     """Its estimator classes, by their names in a weights file. Each has `to_arrays`, `from_arrays`
     and, if it is the classifier, `classes_` and `predict_log_proba`, calibrated or not."""
+    implied: ClassVar[Params] = {}
+    """The value of each choice for a trial that does not name it, such as an older study's."""
     has_priors = False
     """Whether calibration should keep the class frequencies, and temper only the evidence."""
 
@@ -100,10 +105,7 @@ class Family:
         return []
 
     def build(self, params: Params, size: Size) -> list[Any]:
-        """Unfitted transformers, then the classifier.
-
-        An older study's trials lack any parameter that was added since, so give that a default.
-        """
+        """Unfitted transformers, then the classifier."""
         raise NotImplementedError
 
     def describe(self, params: Params) -> str:

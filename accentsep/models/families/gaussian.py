@@ -1,11 +1,12 @@
 """Gaussian classifiers on the features, their principal components or their kernel components."""
 
+import math
 from typing import Any, ClassVar, get_args
 
-from accentsep.choices import Covariance, Kernel
+from accentsep.choices import Basis, Covariance, Kernel
 from accentsep.errors import InputError
 from accentsep.estimators.gaussian import GaussianClassifier
-from accentsep.models.families import SCALES, WIDE, Family, Request, Size
+from accentsep.models.families import SCALES, Family, Request, Size
 from accentsep.models.first_trials import first_gaussians
 from accentsep.models.parameters import (
     Parameter,
@@ -17,6 +18,7 @@ from accentsep.models.parameters import (
 )
 from accentsep.runtime.console import count
 from accentsep.spaces import (
+    WIDE,
     kernel_bytes,
     landmarks_for,
     median_gamma,
@@ -24,6 +26,7 @@ from accentsep.spaces import (
     space_steps,
 )
 from accentsep.spaces.discriminant import KernelDiscriminant, LinearDiscriminant
+from accentsep.spaces.subspaces import ClassSubspaces
 
 GAMMA_FACTORS = (0.05, 8.0)
 """The default range of gamma, in units of one over the median squared distance."""
@@ -41,6 +44,8 @@ TRIAL_LANDMARKS = 256
 """There, for a trial with a count of components."""
 FINAL_ROWS = 20_000
 """The most rows of any kernel, which then takes 1.6 GB."""
+DISTANCE_RIDGE = 0.001
+"""On the classes' distances. It is small, since most of their variance is common to them all."""
 
 _SPACE = ("space", "gamma", "n_components", "projection")
 _CLASSIFIER = ("covariance", "method", "shrinkage", "penalty")
@@ -51,6 +56,7 @@ _OF_COMPONENTS = {
     "components_range",
     "projection",
     "kernel",
+    "basis",
 }
 _COVARIANCES = {  # simplest first
     "common": "one covariance common to all classes",
@@ -65,6 +71,7 @@ class GaussianFamily(Family):
         *_SPACE,
         *_CLASSIFIER,
         "kernel",
+        "basis",
         "kernel_rows",
         "scale",
         "ridge",
@@ -72,6 +79,7 @@ class GaussianFamily(Family):
         "components_range",
     )
     stored: ClassVar = {"gaussian": GaussianClassifier}
+    implied: ClassVar = {"kernel": "rbf", "basis": "pooled"}
     has_priors = True
 
     def parameters(self, request: Request) -> list[Parameter]:
@@ -99,7 +107,9 @@ class GaussianFamily(Family):
                 counted if given.keys() & {"n_components", "components_range"} else counted[:1]
             )
             quick = set(methods) <= {"generative", "direct"}
-            found.append(_components(request, counted[0], has_ridge, quick, **only_in(*counted)))
+            when = only_in(*counted)["when"]
+            when |= {"basis": ["pooled"]} if has_ridge and "class" in _bases(request) else {}
+            found.append(_components(request, counted[0], has_ridge, quick, when=when))
             if not has_ridge:
                 found.append(choice("projection", [given.get("projection", "standard")]))
         for name, bounds in RANGES.items():
@@ -121,6 +131,7 @@ class GaussianFamily(Family):
         return first_gaussians(features > WIDE, _has_positive(request))
 
     def build(self, params: Params, size: Size) -> list[Any]:
+        params = self.implied | params
         space, ridge, most = params["space"], params.get("ridge", 0.0), params.get("n_components")
         classifier = GaussianClassifier(
             **{name: params[name] for name in _CLASSIFIER if name in params}
@@ -131,7 +142,7 @@ class GaussianFamily(Family):
             options = {name: params[name] for name in _SPACE if name in params}
             steps += space_steps(**options, landmarks=landmarks).values()
         elif space == "kpca":
-            steps.append(_kernel_discriminant(params, size))
+            steps += _kernel_steps(params, size)
         elif space == "pca" or size.features > WIDE:
             steps.append(LinearDiscriminant(most, ridge))
         else:
@@ -141,7 +152,12 @@ class GaussianFamily(Family):
     def describe(self, params: Params) -> str:
         inputs, variant = f"the {SCALES[params['scale']]} features", params["covariance"]
         if params["space"] == "kpca":
-            components = count(params["n_components"], f"{_kernel_name(params)}kernel component")
+            noun = f"{_kernel_name(params)}kernel component"
+            components = (
+                f"the distances from each class's {noun}s"
+                if params.get("basis") == "class"
+                else count(params["n_components"], noun)
+            )
             inputs = f"{components} (gamma {params['gamma']:.3g}) of {inputs}"
         elif params["space"] == "pca":
             inputs = f"{count(params['n_components'], 'principal component')} of {inputs}"
@@ -155,14 +171,16 @@ class GaussianFamily(Family):
             if "gamma" in params
             else {"space": "{}"}
         )
-        forms |= {"n_components": "{} components", "covariance": "{}", "ridge": "ridge {:.2g}"}
+        by_class = params.get("basis") == "class"
+        forms |= {"basis": "components by class"} if by_class else {"n_components": "{} components"}
+        forms |= {"covariance": "{}", "ridge": "ridge {:.2g}"}
         return ", ".join(
             form.format(params[name]) for name, form in forms.items() if name in params
         )
 
     def complexity(self, params: Params) -> tuple[float, ...]:
         variant = list(_COVARIANCES).index(params.get("covariance", "common"))
-        return params.get("n_components", 0), variant
+        return params.get("n_components", math.inf if "basis" in params else 0), variant
 
     def is_linear(self, params: Params) -> bool:
         return params["space"] != "kpca" and params["covariance"] == "common"
@@ -204,7 +222,8 @@ def _kernel_parameters(request: Request, **options: Any) -> list[Parameter]:
     given, rows = request.options, len(request.data.y)
     rbf_only = request.is_grid or given.keys() & {"gamma", "gamma_range"}
     found = [
-        choice("kernel", given.get("kernel", ["rbf"] if rbf_only else get_args(Kernel)), **options)
+        choice("kernel", given.get("kernel", ["rbf"] if rbf_only else get_args(Kernel)), **options),
+        choice("basis", _bases(request), **options),
     ]
     sample = given.get("kernel_rows", min(max(TRIAL_ROWS[0], rows // 10), TRIAL_ROWS[1]))
     if rows > 1.25 * sample:
@@ -212,16 +231,29 @@ def _kernel_parameters(request: Request, **options: Any) -> list[Parameter]:
     return found
 
 
-def _kernel_discriminant(params: Params, size: Size) -> KernelDiscriminant:
-    most, sample = params["n_components"], None if size.final_rows else params.get("kernel_rows")
-    space = KernelDiscriminant(
-        params["gamma"], None, params["ridge"], kernel=params.get("kernel", "rbf")
-    )
-    if most >= size.rows - 1:
-        return space.set_params(most_rows=min(sample or FINAL_ROWS, FINAL_ROWS))
+def _bases(request: Request) -> list[str]:
+    """Only pooled components where gamma or a count is given or sought."""
+    fixed = request.options.keys() & {"n_components", "gamma", "gamma_range"}
+    usual = ["pooled"] if fixed or _has_count_range(request) else get_args(Basis)
+    return request.options.get("basis", usual)
+
+
+def _has_count_range(request: Request) -> bool:
+    return "components_range" in request.options or request.prefers_small or request.is_grid
+
+
+def _kernel_steps(params: Params, size: Size) -> list[Any]:
+    gamma, ridge, kernel = params["gamma"], params["ridge"], params["kernel"]
+    sample = None if size.final_rows else params.get("kernel_rows")
+    most_rows = min(sample or FINAL_ROWS, FINAL_ROWS)
+    if params["basis"] == "class":
+        distances = ClassSubspaces(gamma, ridge, kernel, most_rows)
+        return [distances, LinearDiscriminant(ridge=DISTANCE_RIDGE)]
+    if (most := params["n_components"]) >= size.rows - 1:
+        return [KernelDiscriminant(gamma, None, ridge, None, kernel, most_rows)]
     few = max(TRIAL_LANDMARKS, 2 * most) if sample else None
     landmarks = landmarks_for(size.final_rows or size.rows) or few
-    return space.set_params(n_components=most, landmarks=landmarks)
+    return [KernelDiscriminant(gamma, most, ridge, landmarks, kernel)]
 
 
 def _kernel_name(params: Params) -> str:
@@ -251,8 +283,7 @@ def _components(
     if "n_components" in given:
         return choice("n_components", [min(given["n_components"], columns, rows - 1)], **options)
     limit = max(1, min(request.training_rows - 1, columns))
-    as_range = "components_range" in given or request.prefers_small or request.is_grid
-    if has_ridge and space == "kpca" and not as_range:
+    if has_ridge and space == "kpca" and not _has_count_range(request):
         counts = [min(32, 1 + limit // 8), rows - 1]
         if limit <= 400:  # beyond, 128 components take several times as long as all of them
             counts.append(min(128, 1 + limit // 2))

@@ -1,8 +1,9 @@
 """The fewest kernel components that separate the classes, over gamma."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
+from accentsep.choices import Scale
 from accentsep.errors import InputError
 from accentsep.models.families import Request, families
 from accentsep.models.families.gaussian import gamma_parameter
@@ -47,7 +48,7 @@ class FewestComponents(Objective):
     def parameters(self, request: Request) -> list[Parameter]:
         require_exact_kernel(len(request.data.y))
         scales = request.options.get("scale", ["none"])
-        if {"log", "within"} & set(scales):
+        if not set(scales) <= set(get_args(Scale)):
             raise InputError("`objective='components'` takes the `scale` none, standard or whiten")
         gamma = gamma_parameter(request, scales, GAMMA_FACTORS)
         return [choice("space", ["kpca"]), choice("scale", scales), gamma]

@@ -11,7 +11,14 @@ import pandas as pd
 from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.models.calibration import Calibration
-from accentsep.models.families import DEFAULT_FAMILY, Request, Size, families, family_of
+from accentsep.models.families import (
+    DEFAULT_FAMILY,
+    MIXING_SCALES,
+    Request,
+    Size,
+    families,
+    family_of,
+)
 from accentsep.models.model import WEIGHTS, Model
 from accentsep.models.parameters import Parameter, Params, choice
 from accentsep.options import reject_unused
@@ -90,7 +97,7 @@ class HeldOutScore(Objective):
         if not fitted and points.shape[1] > 2:  # the first two columns may say nothing of the class
             points = discriminant_plane(points, data.y)
         elif not fitted:
-            mixed = "n_components" in params or params.get("scale") in ("whiten", "within")
+            mixed = "n_components" in params or params.get("scale") in MIXING_SCALES
             first, second, *_ = ("component 1", "component 2") if mixed else (*data.features, "")
             axes = first, second
         plots = trial_plots(counts, points, data.y, data.classes, axes, data.notice)
