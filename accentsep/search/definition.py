@@ -65,7 +65,8 @@ class Definition:
         is_grid, task = options["sampler"] == "grid", task or make_task(options, data)
         smallest = min((len(train) for train, _ in task.folds), default=len(data.y))
         names: list[Any] = [*data.feature_sets] if task.folds and data.feature_sets else [None]
-        request = Request(given, {name: data.select(name) for name in names}, smallest, is_grid)
+        tables = {name: data.select(name) for name in names}
+        request = Request(given, tables, smallest, is_grid, task.units < len(data.y))
         parameters = task.objective.parameters(request)
         named = {each.name for each in parameters}
         has_unsampled_kernel = "gamma" in named and "kernel_rows" not in named

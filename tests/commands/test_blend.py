@@ -75,6 +75,13 @@ def test_options_that_components_by_class_would_ignore_are_refused(folder, optio
         accentsep.run_search(data=blobs(), basis="class", **options)
 
 
+@pytest.mark.parametrize("space", ["pca", ["pca", "raw"]])
+def test_principal_components_alone_are_counted_by_the_search(folder, space):
+    study = accentsep.run_search(data=blobs(), space=space, n_trials=6, folds=3, blend=1)
+    counted = {t.params["space"] for t in study.trials if "n_components" in t.params}
+    assert counted == {"pca"}
+
+
 def test_a_study_starts_from_trials_that_name_no_kernel_or_basis(folder):
     options = {"data": blobs(spread=3), "folds": 3, "n_trials": 3}
     accentsep.run_search(**options, space="kpca", ridge=0, study="plain")

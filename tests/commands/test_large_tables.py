@@ -43,6 +43,23 @@ def test_trials_sample_a_large_table_and_the_model_is_fitted_to_all_of_it(client
     assert "kernel_rows" not in accentsep.run_search(**options, kernel_rows=2000).best_params
 
 
+@pytest.mark.parametrize(
+    ("options", "growth"),
+    [({"split": "rows"}, 1.5), ({"split": "groups"}, 1), ({"split": "rows", "gamma": 0.3}, 1)],
+)
+def test_the_last_fit_narrows_a_sampled_kernel_unless_given_or_meant_for_new_speakers(
+    client, options, growth
+):
+    sampled = {"kernel": "rbf", "kernel_rows": 80, "folds": 2, "n_trials": 1, "blend": 1}
+    study = accentsep.run_search(data=blobs(rows=60), **sampled, **options)
+    trial, final = (
+        np.load(client.download_artifacts(run, "weights.npz"))["kpca.gamma"]
+        for run in (study.best_run_id, study.run_id)
+    )
+    assert trial == study.best_params["gamma"]
+    assert final == pytest.approx(growth * trial)
+
+
 @pytest.mark.parametrize("other", [{"ridge": 0}, {"space": "pca"}, {"objective": "components"}])
 def test_a_kernel_that_would_have_no_effect_is_refused(other):
     with pytest.raises(accentsep.InputError, match="`kernel` has no effect"):

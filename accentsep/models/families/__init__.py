@@ -42,6 +42,7 @@ class Request:
     training_rows: int
     """The rows of the smallest training fold."""
     is_grid: bool = False
+    holds_groups_out: bool = False
     prefers_small: bool = False
     """Whether the objective rewards small models, so that ranges should include them."""
 

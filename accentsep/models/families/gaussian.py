@@ -42,6 +42,10 @@ TRIAL_ROWS = (800, 2000)
 the trials nearly as all rows do, and better than landmarks, which favour wide kernels."""
 TRIAL_LANDMARKS = 256
 """There, for a trial with a count of components."""
+GAMMA_GROWTH = 0.5
+"""More rows lie closer together, so a sample's RBF kernel is too wide for them. The last fit
+multiplies gamma by this power of the growth in rows, unless groups are held out: more rows of the
+same speakers lie no closer to a new one."""
 FINAL_ROWS = 20_000
 """The most rows of any kernel, which then takes 1.6 GB."""
 DISTANCE_RIDGE = 0.001
@@ -108,7 +112,8 @@ class GaussianFamily(Family):
             )
             quick = set(methods) <= {"generative", "direct"}
             when = only_in(*counted)["when"]
-            when |= {"basis": ["pooled"]} if has_ridge and "class" in _bases(request) else {}
+            if "kpca" in spaces and has_ridge and "class" in _bases(request):
+                when["basis"] = ["pooled"]
             found.append(_components(request, counted[0], has_ridge, quick, when=when))
             if not has_ridge:
                 found.append(choice("projection", [given.get("projection", "standard")]))
@@ -228,6 +233,8 @@ def _kernel_parameters(request: Request, **options: Any) -> list[Parameter]:
     sample = given.get("kernel_rows", min(max(TRIAL_ROWS[0], rows // 10), TRIAL_ROWS[1]))
     if rows > 1.25 * sample:
         found.append(choice("kernel_rows", [sample], **options))
+        if not rbf_only and not request.holds_groups_out:
+            found.append(choice("gamma_growth", [GAMMA_GROWTH], **options))
     return found
 
 
@@ -245,15 +252,17 @@ def _has_count_range(request: Request) -> bool:
 def _kernel_steps(params: Params, size: Size) -> list[Any]:
     gamma, ridge, kernel = params["gamma"], params["ridge"], params["kernel"]
     sample = None if size.final_rows else params.get("kernel_rows")
+    if (most := params.get("n_components", size.rows)) < size.rows - 1:
+        few = max(TRIAL_LANDMARKS, 2 * most) if sample else None
+        landmarks = landmarks_for(size.final_rows or size.rows) or few
+        return [KernelDiscriminant(gamma, most, ridge, landmarks, kernel)]
+    if size.final_rows and kernel == "rbf" and (power := params.get("gamma_growth")):
+        gamma *= max(1, min(size.final_rows, FINAL_ROWS) / params["kernel_rows"]) ** power
     most_rows = min(sample or FINAL_ROWS, FINAL_ROWS)
     if params["basis"] == "class":
         distances = ClassSubspaces(gamma, ridge, kernel, most_rows)
         return [distances, LinearDiscriminant(ridge=DISTANCE_RIDGE)]
-    if (most := params["n_components"]) >= size.rows - 1:
-        return [KernelDiscriminant(gamma, None, ridge, None, kernel, most_rows)]
-    few = max(TRIAL_LANDMARKS, 2 * most) if sample else None
-    landmarks = landmarks_for(size.final_rows or size.rows) or few
-    return [KernelDiscriminant(gamma, most, ridge, landmarks, kernel)]
+    return [KernelDiscriminant(gamma, None, ridge, None, kernel, most_rows)]
 
 
 def _kernel_name(params: Params) -> str:
