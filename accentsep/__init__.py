@@ -4,7 +4,7 @@ import pkgutil
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Type checkers and editors read these names from __init__.pyi.
 _COMMANDS = [module.name for module in pkgutil.iter_modules([f"{__path__[0]}/commands"])]

@@ -284,7 +284,7 @@ Ridge = Annotated[
 ]
 Blend = Annotated[
     PositiveInt | None,
-    _help("Picks of trials whose probabilities are averaged (default: 15); 1 is the best alone."),
+    _help("Picks of trials to blend (default: 15, or 5 above 1,000 rows); 1 is the best alone."),
 ]
 NoCalibration = Annotated[bool | None, _help("Keep each model's own probabilities.")]
 Kernels = Annotated[

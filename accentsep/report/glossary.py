@@ -41,7 +41,7 @@ _TERMS = {
     "Variance": "the square of how widely the rows spread.",
     "Trial": "one setting of the model, tried and scored. A study is a series of them.",
     "Ridge": "a penalty on large weights, which smooths the boundaries.",
-    "Blend": "the average of several models' probabilities.",
+    "Blend": "a weighted mean of several models' probabilities.",
     "Nyström approximation": "comparing each row with a sample of the others, to save time.",
 }
 _OTHER_FORMS = {

@@ -33,8 +33,8 @@ def importances(shares: dict[str, float]) -> Plot:
     first = max(shares, key=shares.__getitem__)
     return Plot(
         figure,
-        f"Of the searched settings, {first} mattered most ({shares[first]:.0%}). The method, "
-        "PED-ANOVA, asks how far the best trials' values of a setting differ from the others'.",
+        f"The best trials differ most from the others in {first} ({shares[first]:.0%}, by "
+        "PED-ANOVA). That shows where the search settled, and need not be what moved the score.",
     )
 
 

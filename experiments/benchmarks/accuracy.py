@@ -1,6 +1,6 @@
 """The default model against tuned baselines and AutoML, on fixed splits of the public tables.
 
-    python -m experiments.benchmarks.accuracy FOLDER [TABLE ...]
+    python -m experiments.benchmarks.accuracy FOLDER [TABLE ... | further]
 
 FOLDER keeps the splits and each model's held-out probabilities and processor time, so a second call
 computes only what is missing. `automl.py` adds AutoGluon's and FLAML's.
@@ -16,6 +16,7 @@ import pandas as pd
 import accentsep
 from accentsep.validation.scores import score
 from accentsep.validation.splits import array_folds
+from experiments.benchmarks.further_tables import FURTHER, read_further
 from experiments.benchmarks.harness import scratch_folder, table
 
 TUNED_ON = ("accents", "vowels", "parkinsons", "wine", "wdbc")
@@ -25,6 +26,8 @@ MODELS = ("accentsep", "svm", "logistic", "forest")
 
 def read(name: str) -> tuple[pd.DataFrame, pd.Series, pd.Series | None, int | None]:
     """Features, labels, groups, and where the test rows begin if the table has its own split."""
+    if name in FURTHER:
+        return *read_further(name), None, None
     bare = {"header": None}
     files, options, label, others = {
         "accents": (["accent-mfcc-data-1.csv"], {}, "language", []),
@@ -101,7 +104,7 @@ def scores(path: Path) -> pd.DataFrame:
 def main(folder: Path, names: list[str]) -> None:
     folder.mkdir(exist_ok=True)
     results = {}
-    for name in names or (*TUNED_ON, *KEPT_APART):
+    for name in FURTHER if names == ["further"] else names or (*TUNED_ON, *KEPT_APART):
         if not (path := folder / f"{name}.npz").exists():
             save_split(name, path)
         for model in MODELS:
@@ -113,6 +116,8 @@ def main(folder: Path, names: list[str]) -> None:
     ratios = np.log(frame.div(frame["svm"], axis=0))
     for title, tables in (("tuned on", TUNED_ON), ("kept apart", KEPT_APART), ("all", results)):
         own = ratios[ratios.index.isin(list(tables), level=1)]
+        if own.empty:
+            continue
         print(f"\nAgainst the SVM, geometric mean, {title}:")
         print(np.exp(own.groupby(level=0).mean()).round(3).to_string())
 
