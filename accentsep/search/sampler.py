@@ -8,6 +8,7 @@ uninterrupted one, and `lag` trials can be under way at once.
 import warnings
 from collections import Counter, deque
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -146,9 +147,11 @@ class Sampler:
         study = create_study(metric, sampler=RandomSampler())
         study.add_trials([to_optuna(each, self.space, metric, as_point=False) for each in trials])
         evaluator = optuna.importance.PedAnovaImportanceEvaluator()
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), suppress(UserWarning):
             warnings.filterwarnings("ignore", "Some regimes")  # a parameter that one trial had
+            warnings.filterwarnings("error", "Target and region")  # the trials all tie
             return optuna.importance.get_param_importances(study, evaluator=evaluator)
+        return {}
 
 
 def _key(params: Params) -> tuple[Any, ...]:

@@ -113,7 +113,7 @@ def main(folder: Path, names: list[str]) -> None:
         results[name] = scores(path)
     frame = pd.concat(results).swaplevel().sort_index(level=0, sort_remaining=False)
     print(frame.round(4).to_string())
-    ratios = np.log(frame.div(frame["svm"], axis=0))
+    ratios = np.log(frame[frame["svm"] > 0].div(frame["svm"], axis=0))
     for title, tables in (("tuned on", TUNED_ON), ("kept apart", KEPT_APART), ("all", results)):
         own = ratios[ratios.index.isin(list(tables), level=1)]
         if own.empty:

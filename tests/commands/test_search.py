@@ -232,6 +232,11 @@ def test_optuna_dashboard_reads_the_journal(cli, table):
     assert storage.get_n_trials(storage.get_study_id_from_name(result["study"])) == 2
 
 
+def test_trials_that_all_tie_have_no_importances():
+    options = {"space": "raw", "objective": "error", "n_trials": 10, "folds": 2, "split": "rows"}
+    assert accentsep.run_search(data=blobs(spread=0.05), **options).importances == {}
+
+
 def test_importances_include_gamma_and_are_those_of_optunas_own_study():
     found = accentsep.run_search(data=blobs(spread=3.0), n_trials=14, folds=2, study="s")
     own = optuna.importance.get_param_importances(
