@@ -37,7 +37,7 @@ class Predictor:
         schema, rows = self._served.model.schema, rows.rename(columns=str)
         if not schema.fill and rows.filter(schema.features).isna().any(axis=None):
             raise InputError("Some rows lack a value; fill them, or train with `missing='impute'`")
-        return self._served.predict(rows).drop(columns="label").to_numpy()
+        return np.exp(self._served.log_proba(rows))
 
     def __repr__(self) -> str:
         return f"Predictor({len(self._features):,} features, {len(self.classes_):,} classes)"

@@ -23,6 +23,9 @@ class ServedModel:
     model: Model
 
     def predict(self, model_input: pd.DataFrame, params: object = None) -> pd.DataFrame:
+        return self.model.predictions(self.log_proba(model_input))
+
+    def log_proba(self, model_input: pd.DataFrame) -> np.ndarray:
         """A row for each row. A recording that is cut into windows gets their mean."""
         schema = self.model.schema
         if not (absent := [name for name in schema.features if name not in model_input]):
@@ -44,7 +47,7 @@ class ServedModel:
         if len(rows) > len(model_input):
             with np.errstate(divide="ignore"):
                 log_proba = np.log(pd.DataFrame(np.exp(log_proba)).groupby(rows).mean().to_numpy())
-        return self.model.predictions(log_proba)
+        return log_proba
 
     def audio_requirements(self) -> list[str]:
         """What it takes to measure recordings; nothing if they cannot give all the features."""

@@ -4,6 +4,7 @@ NumPy and SciPy each bring a BLAS with its own threads. Training alternates smal
 and the idle threads of one then spin against the busy threads of the other.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-CHUNK_ROWS = 4096
+CHUNK_ROWS = 8192
 
 _lock = threading.Lock()
 _limit = ExitStack()
@@ -46,10 +47,11 @@ def in_chunks(
     fill: Callable[[np.ndarray, np.ndarray], None], X: np.ndarray, width: int
 ) -> np.ndarray:
     """(rows, width), which `fill(rows, out)` writes in chunks, on the threads that BLAS may use."""
-    out, chunks = np.empty((len(X), width)), 1 + len(X) // CHUNK_ROWS
-    if chunks == 1:
+    out = np.empty((len(X), width))
+    if len(X) <= CHUNK_ROWS:
         fill(X, out)
         return out
+    chunks = 2 * math.ceil(len(X) / (2 * CHUNK_ROWS))  # even, so that two threads end together
     threads = min((each["num_threads"] for each in _blas().info()), default=1)
     with one_thread(), ThreadPoolExecutor(threads) as pool:
         list(pool.map(fill, np.array_split(X, chunks), np.array_split(out, chunks)))

@@ -94,6 +94,9 @@ class KernelDiscriminant(KernelSpace):
             coefficients, held_out = _regress(components, self.eigenvalues_, y, self.ridge)
             self.weights_, self.offset_ = self.weights_ @ coefficients, self.offset_ @ coefficients
             self.n_components_ = len(coefficients)
+            if not self.landmarks:  # whose weights can be large enough to magnify the rounding
+                self.rows_ = in_precision(self.rows_, self.gamma_, self.kernel, self.ridge)
+                self.weights_ = self.weights_.astype(self.rows_.dtype)
             return held_out
         self.n_features_in_, self.mean_ = X.shape[1], column_means(X)
         self.gamma_ = float(self.gamma or median_gamma(X))

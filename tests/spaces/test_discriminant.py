@@ -101,11 +101,13 @@ def test_the_logarithm_takes_positive_columns_only():
     assert scaled("log", X) == pytest.approx(scaled("standard", np.c_[np.log(X[:, 0]), X[:, 1]]))
 
 
-def test_single_precision_agrees_with_double(monkeypatch):
+@pytest.mark.parametrize("kernel", ["rbf", "laplace"])
+@pytest.mark.parametrize("count", [None, 32])
+def test_single_precision_agrees_with_double(monkeypatch, count, kernel):
     (X, y), new = table(0, rows=300), table(1)[0]
-    single = KernelDiscriminant(0.2, None, 0.03).fit(X, y)
+    single = KernelDiscriminant(0.2, count, 0.03, kernel=kernel).fit(X, y)
     monkeypatch.setattr("accentsep.spaces.ridge.DOUBLE_ROWS", 1000)
-    double = KernelDiscriminant(0.2, None, 0.03).fit(X, y)
+    double = KernelDiscriminant(0.2, count, 0.03, kernel=kernel).fit(X, y)
     assert not np.array_equal(single.weights_, double.weights_)
     assert single.transform(new) == pytest.approx(double.transform(new), abs=1e-3)
 
