@@ -2,6 +2,7 @@
 
     python -m venv automl
     automl/bin/pip install "autogluon.tabular[lightgbm,catboost]" "flaml[automl]"
+    automl/bin/pip install --upgrade xgboost-cpu  # AutoGluon skips the older one that FLAML brings
     automl/bin/python experiments/benchmarks/automl.py FOLDER
 
 FOLDER holds the tables that `experiments.benchmarks.accuracy` saved. Each gets `NAME.PEER.npy`
