@@ -29,12 +29,12 @@ def importances(shares: dict[str, float]) -> Plot:
     figure, axes = new_figure()
     bars = axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=COLOURS[0])
     axes.bar_label(bars, fmt="{:.0%}", padding=3, fontsize=9)
-    axes.set(xlabel="importance, by PED-ANOVA", xticks=[], xmargin=0.1)
+    axes.set(xlabel="importance, by a forest of extra trees", xticks=[], xmargin=0.1)
     first = max(shares, key=shares.__getitem__)
     return Plot(
         figure,
-        f"The best trials differ most from the others in {first} ({shares[first]:.0%}, by "
-        "PED-ANOVA). That shows where the search settled, and need not be what moved the score.",
+        f"Of the searched settings, {first} mattered most ({shares[first]:.0%}). The shares are of "
+        "the differences between the trials' scores, as a forest of decision trees explains them.",
     )
 
 

@@ -5,10 +5,8 @@ Nothing depends on timing or on a sampler's state, so a resumed study takes the 
 uninterrupted one, and `lag` trials can be under way at once.
 """
 
-import warnings
 from collections import Counter, deque
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +17,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from accentsep.models.parameters import Params
 from accentsep.search.definition import Definition
+from accentsep.search.importance import importances
 from accentsep.search.storage import create_study, to_optuna
 from accentsep.search.trials import Trial, complete
 
@@ -140,18 +139,7 @@ class Sampler:
         ]
 
     def importances(self) -> dict[str, float]:
-        """By PED-ANOVA, as in optuna-dashboard. It also weighs parameters that some trials lack."""
-        trials, metric = complete(self.history), self.objective.metrics[:1]
-        if len(trials) < 10 or len(self.space.searched) < 2:
-            return {}
-        study = create_study(metric, sampler=RandomSampler())
-        study.add_trials([to_optuna(each, self.space, metric, as_point=False) for each in trials])
-        evaluator = optuna.importance.PedAnovaImportanceEvaluator()
-        with warnings.catch_warnings(), suppress(UserWarning):
-            warnings.filterwarnings("ignore", "Some regimes")  # a parameter that one trial had
-            warnings.filterwarnings("error", "Target and region")  # the trials all tie
-            return optuna.importance.get_param_importances(study, evaluator=evaluator)
-        return {}
+        return importances(self.space, complete(self.history), self.objective.metrics[0])
 
 
 def _key(params: Params) -> tuple[Any, ...]:

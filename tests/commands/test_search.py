@@ -3,7 +3,6 @@ import itertools
 import shutil
 
 import numpy as np
-import optuna
 import pandas as pd
 import pytest
 from PIL import Image
@@ -237,11 +236,10 @@ def test_trials_that_all_tie_have_no_importances():
     assert accentsep.run_search(data=blobs(spread=0.05), **options).importances == {}
 
 
-def test_importances_include_gamma_and_are_those_of_optunas_own_study():
-    found = accentsep.run_search(data=blobs(spread=3.0), n_trials=14, folds=2, study="s")
-    own = optuna.importance.get_param_importances(
-        open_study("s", found.storage),
-        evaluator=optuna.importance.PedAnovaImportanceEvaluator(),
-    )
-    assert "gamma" in own
-    assert found.importances == pytest.approx(own)
+def test_importance_goes_to_the_scaling_when_one_loud_column_hides_the_classes():
+    frame = blobs(spread=0.7).assign(loud=np.random.default_rng(0).normal(0, 1e4, 72))
+    found = accentsep.run_search(data=frame, n_trials=26, folds=2, split="rows").importances
+    assert next(iter(found)) == "scale"
+    assert found["shrinkage"] < 0.1
+    assert "gamma" in found
+    assert sum(found.values()) == pytest.approx(1)
