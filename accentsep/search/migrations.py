@@ -6,7 +6,7 @@ from typing import Any
 from accentsep.data import Dataset
 from accentsep.errors import InputError
 from accentsep.models.families import Request
-from accentsep.models.families.gaussian import gamma_parameter
+from accentsep.models.gaussian_ranges import gamma_parameter
 from accentsep.options import listed
 from accentsep.search.definition import SETTINGS, Definition, check_options, digest_name
 

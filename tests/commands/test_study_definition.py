@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import accentsep
+from accentsep.models import gaussian_ranges
 from accentsep.models.families import gaussian
 from accentsep.models.parameters import log_range
 from accentsep.search import definition
@@ -26,8 +27,8 @@ def test_changed_defaults_and_new_parameters_do_not_strand_a_study(cli, table, m
     whole = cli(*command, "whole", "--n-trials", 13).json
     cli(*command, "s", "--n-trials", 4)
     before = gaussian.GAUSSIAN.parameters
-    monkeypatch.setattr(gaussian, "GAMMA_FACTORS", (0.1, 9.0))
-    monkeypatch.setattr(gaussian, "MOST_COMPONENTS", 9)
+    monkeypatch.setattr(gaussian_ranges, "GAMMA_FACTORS", (0.1, 9.0))
+    monkeypatch.setattr(gaussian_ranges, "MOST_COMPONENTS", 9)
     monkeypatch.setattr(
         gaussian.GAUSSIAN, "parameters", lambda r: [*before(r), log_range("new", 1, 2)]
     )

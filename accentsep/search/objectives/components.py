@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from accentsep.choices import Scale
 from accentsep.errors import InputError
 from accentsep.models.families import Request, families
-from accentsep.models.families.gaussian import gamma_parameter
+from accentsep.models.gaussian_ranges import gamma_parameter
 from accentsep.models.parameters import Parameter, Params, choice
 from accentsep.options import reject_unused
 from accentsep.report import study as figures
