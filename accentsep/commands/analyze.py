@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 import accentsep
 from accentsep.api import command, option_types
 from accentsep.commands.describe import run_describe
-from accentsep.commands.evaluate import INNER_TRIALS, run_evaluate
+from accentsep.commands.evaluate import INNER_TRIALS, inner_trials, run_evaluate
 from accentsep.commands.pca import run_pca
 from accentsep.commands.perceptron import run_perceptron
 from accentsep.commands.search import run_search
@@ -229,7 +229,6 @@ def _budget(data: "Dataset", n_trials: int | None) -> tuple[int, int, int]:
 
     rows = len(data.y)
     trials = n_trials or int(np.clip(30_000 // rows, 12, 60))
-    further_sets = max(0, len(data.feature_sets) - 1)
-    inner = n_trials or (INNER_TRIALS if rows <= 500 else 20) + 6 * further_sets
+    inner = n_trials or inner_trials(len(data.feature_sets), INNER_TRIALS if rows <= 500 else 20)
     distinct = np.unique(np.column_stack([data.y, data.X]), axis=0)[:, 0].astype(int)
     return trials, inner, int(np.clip(np.bincount(distinct).min(), 2, 5 if rows <= 2000 else 3))

@@ -156,7 +156,7 @@ def run_evaluate(
         unseen = [name for name in splits if name == "groups"]
 
     search = {key: value for key, value in arguments.items() if key not in _NOT_OF_THE_SEARCH}
-    budget = n_trials or INNER_TRIALS + 6 * max(0, len(table.feature_sets) - 1)
+    budget = n_trials or inner_trials(len(table.feature_sets))
     tuning = Tuning(search, budget, folds, tuning_rows, neighbours, _named(rivals))
     titles = model_titles(o.listed(models), tuning)
     outer = predict_outer_folds(table, splits, list(titles), tuning, workers, scheduler)
@@ -193,3 +193,8 @@ def _named(rivals: Any) -> dict[str, Any]:
 def _is_predictions(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(60).startswith(b"line,split,repeat,fold,model,true label,label,")
+
+
+def inner_trials(feature_sets: int, for_one_set: int = INNER_TRIALS) -> int:
+    """The default trials of the search inside each outer fold."""
+    return for_one_set + 6 * max(0, feature_sets - 1)

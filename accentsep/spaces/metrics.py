@@ -13,9 +13,7 @@ from accentsep.spaces.kernel import kernel_matrix
 from accentsep.spaces.linear import (
     Scaler,
     column_means,
-    inverse_deviations,
     residual_whitening,
-    rounding_error,
 )
 from accentsep.spaces.ridge import centred_root
 
@@ -37,15 +35,12 @@ class LocalWhitening(Scaler):
     """
 
     def __init__(self) -> None:
-        pass
+        super().__init__("standard")
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = check_rows(self, X)
-        self.mean_ = column_means(X)
-        factors = inverse_deviations(X - self.mean_, rounding_error(X))
-        rows = (X - self.mean_) * factors
+        rows = np.asarray(super().fit(X).transform(X))
         whitening = residual_whitening(rows, lambda own: np.vstack([*_neighbour_steps(own, y)]))
-        self.weights_ = factors[:, None] * whitening / _spread(rows @ whitening)
+        self.weights_ = self.weights_[:, None] * whitening / _spread(rows @ whitening)
         return self
 
 

@@ -25,11 +25,10 @@ MOST_ITERATIONS = 200
 
 def kernel_sample(codes: np.ndarray, most_rows: int | None) -> np.ndarray:
     """Which rows a kernel of about `most_rows` rows holds."""
-    used = np.full(len(codes), not most_rows or len(codes) <= most_rows)
-    if most_rows and not used.any():
-        least = np.clip(2 * most_rows // (codes.max() + 1), 2, 10)
-        used[sample_rows(codes, most_rows, 0, least)] = True
-    return used
+    if not most_rows or len(codes) <= most_rows:
+        return np.ones(len(codes), bool)
+    least = np.clip(2 * most_rows // (codes.max() + 1), 2, 10)
+    return np.isin(np.arange(len(codes)), sample_rows(codes, most_rows, 0, least))
 
 
 def in_precision(rows: np.ndarray, gamma: float, kernel: str, ridge: float) -> np.ndarray:
